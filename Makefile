@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+FOLDERS := signatures programs metrics eval
+
+.PHONY: setup demo demo-papers lint test shape
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/python examples/demo.py
+
+demo-papers: setup
+	$(BIN)/python examples/demo.py --papers
+
+# mypy, import-linter and editors need the package in its installed shape.
+shape:
+	rm -rf build/shape && mkdir -p build/shape/veridic
+	for path in veridic/* $(FOLDERS); do \
+		case $$path in */__pycache__) ;; *) ln -s ../../../$$path build/shape/veridic/ ;; esac; \
+	done
+
+lint: setup shape
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd build/shape && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p veridic
+	cd build/shape && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+test: lint
+	$(BIN)/pytest

@@ -1,0 +1,1 @@
+"""Scoring functions and their intervals."""

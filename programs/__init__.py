@@ -1,0 +1,1 @@
+"""The methods, as DSPy modules: a folder per job and a file per method."""

@@ -1,0 +1,1 @@
+"""Methods that find a text's stance on a target."""

@@ -1,0 +1,1 @@
+"""Methods that check someone else's answer against a context."""

@@ -1,0 +1,1 @@
+"""Typed DSPy signatures, one per reasoning stage. All prompt wording lives here."""

@@ -1,0 +1,1 @@
+"""Veridic checks language against evidence."""

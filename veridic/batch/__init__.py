@@ -1,0 +1,1 @@
+"""Reading users' files, running rows, and the journal that lets a run resume."""

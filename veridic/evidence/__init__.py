@@ -1,0 +1,1 @@
+"""Documents, passages, text normalisation, quote location and retrieval."""

@@ -1,0 +1,27 @@
+"""Text as it is compared: case, punctuation and articles set aside."""
+
+import re
+import unicodedata
+
+_ARTICLES = frozenset({"a", "an", "the"})
+# A number keeps its inner marks and its sign, so that 3.5 is neither 35 nor 3, and -4 is not 4.
+_WORD = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)+|(?<![\w-])-\d+|[^\W_]+")
+_THOUSANDS = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+
+
+def words(text: str) -> list[str]:
+    """The lower-case words of `text`. Articles go, unless they are all there is: the answer "A" stays an answer."""
+    found = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    found = [word.replace(",", "") if _THOUSANDS.fullmatch(word) else word for word in found]
+    return [word for word in found if word not in _ARTICLES] or found
+
+
+def normalise(text: str) -> str:
+    """A key under which two spellings of one answer are equal. Text without a word, such as "%", is its own key."""
+    return " ".join(words(text)) or text.strip()
+
+
+def occurs(phrase: str, text: str) -> bool:
+    """Whether `phrase` stands in `text` as whole words: "not" is not in "Nottingham"."""
+    key = normalise(phrase)
+    return bool(key) and f" {key} " in f" {normalise(text)} "

@@ -1,0 +1,1 @@
+"""The engine that runs a `transformers` chat model in this process."""

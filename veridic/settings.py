@@ -1,0 +1,49 @@
+"""The options that choose a model and say how it runs, and the folder that holds Veridic's caches."""
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from veridic.errors import UsageError
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+
+def home() -> Path:
+    """The folder for cached replies and indexes. `VERIDIC_HOME` moves it."""
+    return Path(os.environ.get("VERIDIC_HOME") or Path.home() / ".cache" / "veridic").expanduser()
+
+
+class Settings(BaseModel):
+    """Every keyword of `veridic.load`, apart from the job. docs/python.md describes them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    method: str | None = None
+    model: str | Path | None = None
+    base_url: str | None = None
+    device: str | None = None
+    knowledge: Path | None = None
+    temperature: float | None = Field(None, ge=0, le=2)
+    stop_early: bool = False
+    max_tokens: int | None = Field(None, gt=0)
+    thinking_tokens: int = Field(8192, ge=0)
+    constrained: bool = True
+    entropy: bool = False
+    seed: int | None = None
+    cache: bool = True
+    concurrency: int = Field(16, gt=0)
+    timeout: float | None = Field(None, gt=0)
+
+    @classmethod
+    def checked(cls, **options: Any) -> Self:
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = problem["loc"][0]
+            if problem["type"] == "extra_forbidden":
+                raise UsageError(f"Unknown option {name!r}. Options: {', '.join(cls.model_fields)}.") from None
+            raise UsageError(f"Bad {name} {problem['input']!r}: {problem['msg'].lower()}.") from None
