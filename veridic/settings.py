@@ -26,6 +26,7 @@ class Settings(BaseModel):
     base_url: str | None = None
     device: str | None = None
     knowledge: Path | None = None
+    encoding: str | None = None
     temperature: float | None = Field(None, ge=0, le=2)
     stop_early: bool = False
     max_tokens: int | None = Field(None, gt=0)

@@ -1,0 +1,108 @@
+"""The compact adapter: inputs first, then the instructions, then the form of the reply, and nothing else."""
+
+from typing import Any
+
+import dspy
+from dspy.adapters.base import Prompt
+from dspy.lm15 import Message, Response, TextPart, ThinkingPart
+from dspy.utils.exceptions import AdapterParseError
+from pydantic import TypeAdapter, ValidationError
+
+from veridic.errors import RowError
+from veridic.models.form import form_of, tag_of, walk
+from veridic.models.lm import ChatModel
+from veridic.models.markup import escape, unescape
+from veridic.models.parsing import Unreadable, read_reply
+from veridic.models.rendering import render_form, render_inputs, render_reply
+
+SignatureType = type[dspy.Signature]
+
+
+class UnreadableReply(AdapterParseError):
+    """DSPy's parse error, which its optimizers know, with the cause in a line of its own."""
+
+    def __init__(self, signature: SignatureType, reply: str, cause: str) -> None:
+        super().__init__("CompactAdapter", signature, reply, message=cause)
+        self.cause = cause
+
+
+def _tags(signature: SignatureType) -> set[str]:
+    return {*map(tag_of, signature.input_fields), *(slot.tag for slot in walk(form_of(signature.output_fields)))}
+
+
+class CompactAdapter(dspy.ChatAdapter):
+    """Writes no system message, so that the stages of a row share their prompt up to the end of its long inputs.
+
+    A label's probabilities, where the engine gives them, arrive as `scores` on the prediction.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(use_json_adapter_fallback=False)  # The fallback is a silent second paid call.
+
+    def format(self, signature: SignatureType, demos: list[dict[str, Any]], inputs: dict[str, Any]) -> Prompt:
+        # Messages are built from plain text: DSPy's own builder expands markers found in it.
+        messages = []
+        for demo in demos:
+            if reply := self.format_assistant_message_content(signature, demo):
+                messages += [Message.user(self.format_user_message_content(signature, demo)), Message.assistant(reply)]
+        return Prompt(messages=(*messages, Message.user(self.format_user_message_content(signature, inputs))))
+
+    def format_system_message(self, signature: SignatureType) -> str:
+        return ""
+
+    def format_user_message_content(self, signature: SignatureType, inputs: dict[str, Any], **_: Any) -> str:
+        tags = _tags(signature)
+        form = form_of(signature.output_fields)
+        for slot in walk(form):
+            slot.options = [escape(option, tags) for option in slot.options]  # Users' own choices can be options.
+        shown = render_inputs({name: inputs[name] for name in signature.input_fields if name in inputs}, tags)
+        return f"{shown}\n\n{signature.instructions}\n{render_form(form)}".lstrip()
+
+    def format_assistant_message_content(self, signature: SignatureType, outputs: dict[str, Any], **_: Any) -> str:
+        return render_reply(form_of(signature.output_fields), outputs, _tags(signature))
+
+    def parse(self, signature: SignatureType, completion: str) -> dict[str, Any]:
+        fields, tags = signature.output_fields, _tags(signature)
+        try:
+            values = read_reply(completion, form_of(fields), lambda text: unescape(text, tags))
+            return {name: TypeAdapter(fields[name].annotation).validate_python(value) for name, value in values.items()}
+        except Unreadable as error:
+            raise UnreadableReply(signature, completion, str(error)) from None
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = f"{'.'.join(map(str, problem['loc'])) or 'a field'}: {problem['msg'].lower()}"
+            raise UnreadableReply(signature, completion, cause) from None
+
+    def _call_preprocess(
+        self, lm: dspy.BaseLM, lm_kwargs: dict[str, Any], signature: SignatureType, inputs: dict[str, Any]
+    ) -> SignatureType:
+        signature = super()._call_preprocess(lm, lm_kwargs, signature, inputs)
+        if isinstance(lm, ChatModel):
+            lm_kwargs["form"] = [slot.model_dump(exclude_defaults=True) for slot in form_of(signature.output_fields)]
+        return signature
+
+    def _call_postprocess(
+        self, processed_signature: SignatureType, original_signature: SignatureType, responses: list[Response]
+    ) -> list[dict[str, Any]]:
+        replies = [_whole(response, processed_signature) for response in responses]
+        values = super()._call_postprocess(processed_signature, original_signature, replies)
+        scores = [(response.provider_data or {}).get("scores") for response in responses]
+        if "scores" in original_signature.output_fields or not all(scores):
+            return values
+        return [{**value, "scores": score} for value, score in zip(values, scores, strict=True)]
+
+
+def _whole(response: Response, signature: SignatureType) -> Response:
+    """The reply to parse. DSPy would accept one that was cut off, and parse what there is."""
+    text = "".join(part.text for part in response.message.parts if isinstance(part, TextPart))
+    thought = "".join(part.text for part in response.message.parts if isinstance(part, ThinkingPart))
+    if response.finish_reason == "length":
+        fix = "--thinking-tokens" if thought and not text else "--max-tokens"
+        raise RowError("cut_off", f"The reply was cut off at its token limit. Raise {fix}.", text or thought)
+    if not text.strip():
+        raise RowError("empty", f"The model's reply was empty{' apart from its thinking' * bool(thought)}.", thought)
+    if thought and "think" in signature.output_fields and "<think>" not in text:
+        # A server with a reasoning parser takes our own <think> field out of the reply.
+        message = Message.assistant(f"<think>{thought}</think>{text}")
+        return Response(response.id, response.model, message, response.finish_reason, response.usage)
+    return response

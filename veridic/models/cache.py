@@ -1,0 +1,51 @@
+"""Replies already paid for, kept on disk as JSON under VERIDIC_HOME.
+
+DSPy's cache is one per process and belongs to the user's own program; it also ignores which server answered.
+"""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+
+import diskcache
+
+from veridic.errors import UsageError
+from veridic.models.call import Reply
+from veridic.settings import home
+
+FORMAT_VERSION = 1
+SIZE_LIMIT = 4 * 2**30
+
+
+class ReplyCache:
+    """Also makes callers that ask for one key at the same time share one request, even when nothing is `kept`."""
+
+    def __init__(self, kept: bool) -> None:
+        folder = home() / f"replies-v{FORMAT_VERSION}"
+        try:
+            self._disk = diskcache.Cache(str(folder), disk=diskcache.JSONDisk, size_limit=SIZE_LIMIT) if kept else None
+        except OSError as error:
+            raise UsageError(f"Cannot keep a cache in {folder}. Set VERIDIC_HOME, or pass --no-cache.") from error
+        self._pending: dict[str, Future[Reply]] = {}
+        self._lock = threading.Lock()
+
+    def fetch(self, key: str, make: Callable[[], Reply]) -> tuple[Reply, bool]:
+        """The reply for `key`, and whether it cost nothing."""
+        own: Future[Reply] = Future()
+        with self._lock:
+            pending = self._pending.setdefault(key, own)
+        if pending is not own:
+            return pending.result(), True
+        try:
+            stored = None if self._disk is None else self._disk.get(key, retry=True)
+            reply = make() if stored is None else Reply.model_validate(stored)
+            if self._disk is not None and stored is None:
+                self._disk.set(key, reply.model_dump(), retry=True)
+        except BaseException as error:
+            own.set_exception(error)
+            raise
+        finally:
+            with self._lock:
+                del self._pending[key]
+        own.set_result(reply)
+        return reply, stored is not None

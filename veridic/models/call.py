@@ -1,0 +1,75 @@
+"""A request and its reply as the engines see them, and their DSPy forms."""
+
+import hashlib
+import json
+from typing import Any, Self
+
+from dspy.lm15 import Message, Request, Response, TextPart, ThinkingPart, Usage
+from pydantic import BaseModel
+
+from veridic.errors import RowError
+from veridic.models.form import Slot
+
+DEFAULT_MAX_TOKENS = 1024
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+class Call(BaseModel):
+    """Everything about a request that can change its reply."""
+
+    messages: list[dict[str, str]]
+    max_tokens: int = DEFAULT_MAX_TOKENS
+    temperature: float = 0.0
+    top_p: float | None = None
+    form: list[Slot] = []
+    draw: str | None = None  # Tells apart the samples of one prompt, so that votes stay votes.
+    seed: int | None = None
+
+    @classmethod
+    def of(cls, request: Request, seed: int | None) -> Self:
+        config, extensions = request.config, request.config.extensions or {}
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        for message in request.messages:
+            if not all(isinstance(part, TextPart) for part in message.parts):
+                raise RowError("input", "Veridic's models read text only.")
+            messages.append({"role": message.role, "content": "".join(part.text for part in message.parts)})
+        sampled = bool(config.temperature)
+        return cls(
+            messages=messages,
+            max_tokens=config.max_tokens or DEFAULT_MAX_TOKENS,
+            temperature=config.temperature or 0.0,
+            top_p=config.top_p if sampled else None,
+            form=extensions.get("form", []),
+            draw=extensions.get("draw") if sampled else None,
+            seed=seed if sampled else None,
+        )
+
+    def own_seed(self) -> int | None:
+        """The run's seed, made particular to this sample: with one seed for all, every vote would be the same."""
+        return None if self.seed is None else int(digest(self.model_dump(mode="json"))[:7], 16)
+
+
+class Reply(BaseModel):
+    text: str
+    thought: str = ""
+    cut_off: bool = False
+    input_tokens: int = 0
+    output_tokens: int = 0
+    scores: dict[str, float] | None = None  # Of the form's last label.
+    entropies: list[float] = []
+    entropies_exact: bool = True
+    notes: list[str] = []
+
+    def as_response(self, model: str, cached: bool) -> Response:
+        parts = (ThinkingPart(self.thought), TextPart(self.text)) if self.thought else (TextPart(self.text),)
+        return Response(
+            id=None,
+            model=model,
+            message=Message(role="assistant", parts=parts),
+            finish_reason="length" if self.cut_off else "stop",
+            usage=Usage() if cached else Usage(input_tokens=self.input_tokens, output_tokens=self.output_tokens),
+            provider_data={"scores": self.scores},
+        )

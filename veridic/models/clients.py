@@ -1,0 +1,174 @@
+"""Two ways to reach a remote model: a server that the user names, and DSPy's hosted providers."""
+
+import os
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+import requests
+from dspy import lm15
+from dspy.clients.engines import LM15Engine
+from urllib3.exceptions import MaxRetryError, ReadTimeoutError
+
+from veridic.errors import RowError, UsageError
+from veridic.settings import Settings
+
+KEY_VARIABLE = "VERIDIC_API_KEY"  # Its own variable, so that a provider's key never goes to someone else's server.
+DEFAULT_TIMEOUT = 600.0
+CONNECT_TIMEOUT = 10.0
+LONGEST_WAIT = 60.0
+
+
+class Rejected(Exception):
+    """The server answered with an error status."""
+
+    def __init__(self, status: int, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = " ".join(message.split())[:400]
+        self.retry_after = None if retry_after is None else min(retry_after, LONGEST_WAIT)
+
+
+class Client(Protocol):
+    model: str
+    address: str
+    key_advice: str
+    address_advice: str
+
+    def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
+        """One chat completion, with `options` in OpenAI's words. Raises `Rejected` for an error status."""
+
+
+def _timed_out(address: str, seconds: float) -> RowError:
+    return RowError("timeout", f"{address} gave no reply within {seconds:g} s. Raise --timeout or lower --concurrency.")
+
+
+class ServerClient:
+    """Posts the request itself: DSPy's client drops the text of errors that are not in OpenAI's envelope."""
+
+    key_advice = f"Set {KEY_VARIABLE} to this server's key."
+    address_advice = "Check --base-url (it usually ends in /v1) and --model."
+
+    def __init__(self, settings: Settings) -> None:
+        self.address = _checked_url(settings.base_url or "")
+        self._timeout = settings.timeout or DEFAULT_TIMEOUT
+        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise UsageError(f"{KEY_VARIABLE} holds characters that no key has. Copy the key again.")
+        self._session = requests.Session()
+        self._session.mount(self.address, requests.adapters.HTTPAdapter(pool_maxsize=settings.concurrency))
+        if self._key:
+            self._session.headers["Authorization"] = f"Bearer {self._key}"
+        self.model = str(settings.model or self._only_model())
+
+    def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
+        body = self._exchange("POST", "chat/completions", {"model": self.model, "messages": messages, **options})
+        if not isinstance(body, dict) or not body.keys() & {"choices", "error"}:
+            raise Rejected(404, "The reply is not a chat completion")
+        try:
+            return lm15.response_from_openai_chat(body, model=self.model)
+        except (lm15.LM15Error, TypeError, ValueError) as error:
+            raise Rejected(502, self._redacted(str(error))) from None
+
+    def _only_model(self) -> str:
+        try:
+            names = [str(model["id"]) for model in self._exchange("GET", "models")["data"]]
+        except (Rejected, RowError, lm15.TransportError, TypeError, KeyError) as error:
+            refused = isinstance(error, Rejected) and error.status in (401, 403)
+            advice = self.key_advice if refused else self.address_advice
+            raise UsageError(f"{self.address} does not list its models. {advice}") from None
+        if len(names) != 1:
+            raise UsageError(f"Name the server's model with --model. It lists: {', '.join(names[:20]) or 'none'}.")
+        return names[0]
+
+    def _exchange(self, verb: str, route: str, body: dict[str, Any] | None = None) -> Any:
+        url, limits = f"{self.address}/{route}", (CONNECT_TIMEOUT, self._timeout)
+        try:
+            # A redirect would take the user's text to a server that they did not name.
+            reply = self._session.request(verb, url, json=body, timeout=limits, allow_redirects=False)
+        except requests.RequestException as error:
+            cause = error.args[0] if error.args else None
+            if isinstance(cause, MaxRetryError) or isinstance(error, requests.exceptions.InvalidURL):
+                what = "a secure connection" if isinstance(error, requests.exceptions.SSLError) else "a connection"
+                raise UsageError(
+                    f"Cannot open {what} to {self.address}. Start the server, or fix --base-url."
+                ) from None
+            if isinstance(cause, ReadTimeoutError):
+                raise _timed_out(self.address, self._timeout) from None
+            raise lm15.TransportError(f"{self.address} dropped the connection.") from None
+        if reply.status_code >= 300:
+            wait = reply.headers.get("Retry-After", "")
+            seconds = float(wait) if wait.replace(".", "", 1).isdigit() else None
+            raise Rejected(reply.status_code, self._redacted(_complaint(reply)), seconds)
+        try:
+            return reply.json()
+        except ValueError:
+            page = reply.text.lstrip().startswith("<")  # A web page means a wrong address; anything else, a fault.
+            raise Rejected(404 if page else 502, "The reply is not JSON") from None
+
+    def _redacted(self, text: str) -> str:
+        return text.replace(self._key, "[key]") if self._key else text
+
+
+def _complaint(reply: requests.Response) -> str:
+    """The text of an error, from OpenAI's, vLLM's or FastAPI's envelope."""
+    try:
+        found = reply.json()
+    except ValueError:
+        return reply.reason if reply.text.lstrip().startswith("<") else reply.text or reply.reason
+    for key in ("error", "detail", "message"):
+        if isinstance(found, dict) and found.get(key):
+            found = found[key]
+    return str(found)
+
+
+def _checked_url(url: str) -> str:
+    example = "It should look like http://localhost:8000/v1."
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if "@" in url or "?" in url:
+        raise UsageError(f"--base-url must not hold a password or a query. Put a key in {KEY_VARIABLE}. {example}")
+    if not valid:
+        raise UsageError(f"--base-url {url!r} is not a URL. {example}")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def is_hosted(name: str) -> bool:
+    """Whether `name` is `provider/model` for one of DSPy's providers. A folder of that name wins: it sends nothing."""
+    if "/" not in name or name.startswith("hf:") or Path(name).is_dir():
+        return False
+    try:
+        return bool(LM15Engine(lm15.RouterConfig(env={}), model_type="auto").resolve(name).source == "prefix")
+    except lm15.LM15Error:
+        return False
+
+
+class HostedClient:
+    """DSPy's own client for `provider/model`, which reads the provider's usual key variable."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.model = str(settings.model)
+        self.address = self.model.split("/")[0]
+        self.address_advice = f"Check --model; for the Hugging Face model of that name, write hf:{self.model}."
+        self.key_advice = f"Check its key in the environment. {self.address_advice}"
+        self._timeout = settings.timeout or DEFAULT_TIMEOUT
+        self._engine = LM15Engine(lm15.RouterConfig(timeouts=lm15.Timeouts(read=self._timeout)), model_type="auto")
+
+    def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
+        try:
+            request = lm15.request_from_openai_chat({"model": self.model, "messages": messages, **options})
+            return self._engine.complete(request)
+        except lm15.NotConfiguredError as error:
+            keys = " or ".join(getattr(error, "env_keys", None) or ["its key variable"])
+            raise UsageError(f"{self.address} needs a key: set {keys}. {self.address_advice}") from None
+        except lm15.TransportError as error:
+            if "timed out" in str(error).lower() and "connect" not in str(error).lower():
+                raise _timed_out(self.address, self._timeout) from None
+            raise
+        except lm15.LM15Error as error:
+            statuses = {lm15.BillingError: 402, lm15.AuthError: 401, lm15.UnsupportedModelError: 404}
+            status = next((code for kind, code in statuses.items() if isinstance(error, kind)), error.status or 400)
+            raise Rejected(status, error.message, error.retry_after) from None

@@ -1,0 +1,152 @@
+"""The one thread that runs the model. At each step it batches whatever every waiting request needs next."""
+
+import threading
+import time
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+
+import torch
+
+from veridic.errors import RowError
+from veridic.models.embedded.forward import Chunk, Forward, Memory, share
+from veridic.models.embedded.writer import Writing
+
+STEP_TOKENS = 512  # Long prompts are read in pieces, which bounds the memory of a step.
+WORTH_SHARING = 16
+KEPT_FINISHED = 8
+
+
+@dataclass(eq=False)
+class Task:
+    writing: Writing
+    memory: Memory
+    timeout: float | None
+    abandoned: threading.Event
+    wanted: list[int] = field(default_factory=list)  # The tokens whose next logits the writer waits for.
+    done: Future[None] = field(default_factory=Future)
+    submitted: float = field(default_factory=time.monotonic)
+
+
+def common_length(first: list[int], second: list[int]) -> int:
+    size = min(len(first), len(second))
+    if first[:size] == second[:size]:
+        return size
+    return next(n for n in range(size) if first[n] != second[n])
+
+
+class Batcher:
+    """Runs requests together while their keys and values fit in `memory_bytes`; the rest wait their turn."""
+
+    def __init__(self, forward: Forward, memory_bytes: int) -> None:
+        self._forward = forward
+        self._room = memory_bytes // forward.token_bytes if forward.token_bytes else 0
+        self._waiting: deque[Task] = deque()
+        self._running: list[Task] = []
+        self._finished: deque[Memory] = deque(maxlen=KEPT_FINISHED)  # The row's next stage starts the same way.
+        self._lock = threading.Lock()
+        self._working = False
+
+    def run(self, task: Task) -> None:
+        """Block until the task's writer has finished."""
+        with self._lock:
+            self._waiting.append(task)
+            if not self._working:
+                self._working = True
+                threading.Thread(target=self._work, name="veridic-model").start()
+        try:
+            task.done.result()
+        except KeyboardInterrupt:
+            task.abandoned.set()
+            raise
+
+    @torch.inference_mode()
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting and not self._running:
+                    self._working = False  # The thread ends when idle, so an unused model can be freed.
+                    return
+            try:
+                self._admit()
+                self._drop_overdue()
+                if chunks := self._plan():
+                    self._step(chunks)
+            except Exception as error:  # noqa: BLE001 - raised again in each caller, who would otherwise wait for ever
+                if isinstance(error, torch.OutOfMemoryError | MemoryError):
+                    error = RowError(
+                        "memory", "The model ran out of memory. Lower --concurrency, or use a smaller one."
+                    )
+                self._finished.clear()
+                for task in list(self._running):
+                    self._end(task, error)
+
+    def _admit(self) -> None:
+        while self._waiting:
+            held = sum(task.memory.capacity for task in self._running)
+            if self._running and held + self._waiting[0].memory.capacity > self._room:
+                return
+            task = self._waiting.popleft()
+            self._running.append(task)
+            self._advance(task, None)
+
+    def _drop_overdue(self) -> None:
+        for task in list(self._running):
+            if task.abandoned.is_set() or not threading.main_thread().is_alive():
+                self._end(task, RowError("abandoned", "The run was stopped."))
+            elif task.timeout and time.monotonic() - task.submitted > task.timeout:
+                fix = "Raise --timeout or lower --concurrency."
+                self._end(task, RowError("timeout", f"The model gave no reply within {task.timeout:g} s. {fix}"))
+
+    def _plan(self) -> dict[Task, Chunk]:
+        chunks: dict[Task, Chunk] = {}
+        left = STEP_TOKENS
+        for task in self._running:
+            memory = task.memory
+            if not memory.tokens and self._room and not (left > 0 and self._start(task)):
+                continue
+            self._forward.rewind(memory, min(common_length(memory.tokens, task.wanted), len(task.wanted) - 1))
+            unread = task.wanted[len(memory.tokens) :]
+            if self._room and len(unread) > WORTH_SHARING:
+                unread = unread[: max(left, 0)]
+                left -= len(unread)
+            if unread:
+                chunks[task] = (memory, unread)
+        return chunks
+
+    def _start(self, task: Task) -> bool:
+        """Give `task` the longest start of its prompt that is already read. False if an earlier task is reading more."""
+        sources = [*self._finished, *(other.memory for other in self._running)]
+        source = max(sources, key=lambda memory: common_length(memory.tokens, task.wanted))
+        length = common_length(source.tokens, task.wanted)
+        earlier = self._running[: self._running.index(task)]
+        if any(common_length(other.wanted, task.wanted) >= length + WORTH_SHARING for other in earlier):
+            return False
+        held = sum(other.memory.capacity for other in self._running)
+        while self._finished and held + sum(memory.capacity for memory in self._finished) > self._room:
+            self._finished.popleft()
+        if length:
+            share(source, task.memory, length)
+        return True
+
+    def _step(self, chunks: dict[Task, Chunk]) -> None:
+        for task, logits in zip(chunks, self._forward(list(chunks.values())), strict=True):
+            if len(task.memory.tokens) == len(task.wanted):
+                self._advance(task, logits)
+
+    def _advance(self, task: Task, logits: torch.Tensor | None) -> None:
+        try:
+            task.wanted = next(task.writing) if logits is None else task.writing.send(logits)
+        except StopIteration:
+            if self._room:
+                self._finished.append(task.memory)
+            self._end(task, None)
+        except RowError as error:
+            self._end(task, error)
+
+    def _end(self, task: Task, error: Exception | None) -> None:
+        self._running.remove(task)
+        if error is None:
+            task.done.set_result(None)
+        else:
+            task.done.set_exception(error)

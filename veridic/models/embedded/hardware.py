@@ -1,0 +1,38 @@
+"""The device and the number type that suit this machine."""
+
+import psutil
+import torch
+
+from veridic.errors import UsageError
+
+_CPU_BF16 = ("avx512_bf16", "amx_bf16", "bf16")  # The last is Arm's.
+_MOST_ON_CPU = 4 * 2**30
+
+
+def pick_device(name: str | None) -> torch.device:
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if name in (None, "auto"):
+        return accelerator or torch.device("cpu")
+    present = ["cpu"]
+    if accelerator is not None:
+        present += [accelerator.type, *(f"{accelerator.type}:{n}" for n in range(torch.accelerator.device_count()))]
+    if name not in present:
+        raise UsageError(f"This machine has no device {name!r}. Pass --device with one of: {', '.join(present)}.")
+    return torch.device(name)
+
+
+def pick_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware computes in it. Where it is emulated, it is several times slower than float32."""
+    if device.type == "cpu":
+        capabilities = torch.cpu.get_capabilities()
+        return torch.bfloat16 if any(capabilities.get(flag) for flag in _CPU_BF16) else torch.float32
+    if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.float16
+    return torch.bfloat16
+
+
+def working_memory(device: torch.device) -> int:
+    """The bytes that the keys and values of running requests may take, once the weights are loaded."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0] // 2
+    return min(psutil.virtual_memory().available // 2, _MOST_ON_CPU)

@@ -1,0 +1,57 @@
+"""The contract that the embedded and the HTTP engine share."""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+from dspy.lm15 import Request, Response
+
+from veridic.errors import RowError
+from veridic.models import ledger
+from veridic.models.cache import ReplyCache
+from veridic.models.call import Call, Reply, digest
+from veridic.settings import Settings
+
+
+class Engine(ABC):
+    """A DSPy engine: `complete` is safe to call from many threads, and blocks until its reply is ready.
+
+    `generate` raises `UsageError` for what would fail every row, `RowError` for what fails this one, and one of
+    DSPy's `lm15` errors for what is worth another try, which DSPy then makes.
+    """
+
+    name: str
+    identity: dict[str, Any]  # All that can change a reply besides the call. It holds no key and no address.
+    repeatable = False  # Whether identical greedy calls are sure to get identical replies.
+    loading_seconds = 0.0  # Spent on set-up during the first call, which is no part of a row's time.
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._cache = ReplyCache(kept=settings.cache)
+        self._room = threading.BoundedSemaphore(settings.concurrency)
+
+    @abstractmethod
+    def generate(self, call: Call) -> Reply: ...
+
+    def complete(self, request: Request) -> Response:
+        call = Call.of(request, self.settings.seed)
+        if self.settings.cache or (self.repeatable and not call.temperature):
+            key = digest([self.identity, call.model_dump(mode="json")])
+            reply, cached = self._cache.fetch(key, lambda: self._checked(call))
+        else:
+            reply, cached = self._checked(call), False
+        ledger.current().answered(reply, cached)
+        return reply.as_response(request.model, cached)
+
+    def _checked(self, call: Call) -> Reply:
+        with self._room:
+            if ledger.current().abandoned.is_set():
+                raise RowError("abandoned", "The run was stopped.")
+            reply = self.generate(call)
+        if not all(map(math.isfinite, (reply.scores or {}).values())):
+            raise RowError("not_finite", "The model's label probabilities are not finite numbers.", reply.text)
+        return reply
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # Optimizers copy programs with their LM, and a copy of the weights would not fit.

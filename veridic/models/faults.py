@@ -1,0 +1,25 @@
+"""What a failed call means for its row."""
+
+from dspy.utils import exceptions
+
+from veridic.errors import RowError
+
+# What can fail one row and leave the next unharmed, under our engines or under a user's own LM.
+ROW_FAULTS = (
+    RowError,
+    exceptions.AdapterParseError,
+    exceptions.ContextWindowExceededError,
+    exceptions.LMTimeoutError,
+    exceptions.LMServerError,
+    exceptions.LMRateLimitError,
+)
+
+
+def as_row_error(error: Exception) -> RowError:
+    if isinstance(error, RowError):
+        return error
+    if isinstance(error, exceptions.AdapterParseError):
+        cause = getattr(error, "cause", "it does not give the fields that were asked for")
+        return RowError("unreadable", f"The model's reply cannot be read: {cause}.", error.lm_response)
+    kinds = {exceptions.ContextWindowExceededError: "overflow", exceptions.LMTimeoutError: "timeout"}
+    return RowError(kinds.get(type(error), "server"), " ".join(str(error).split()))

@@ -1,0 +1,141 @@
+"""The engine for a model behind HTTP. It learns what its server refuses, and whether its model thinks."""
+
+import re
+from typing import Any, NoReturn
+
+from dspy import lm15
+
+from veridic.errors import RowError, UsageError
+from veridic.models import logprobs
+from veridic.models.call import Call, Reply, digest
+from veridic.models.clients import Client, Rejected
+from veridic.models.engine import Engine
+from veridic.settings import Settings
+
+TOP_TOKENS = 20
+# Settings that a call can do without, and what the user loses with each.
+_DISPENSABLE = {
+    "temperature": "it sampled at its own",
+    "top_p": "it sampled with its own",
+    "seed": "its samples will not repeat",
+    "logprobs": "labels have no probabilities",
+}
+_OVERFLOW = re.compile(
+    r"context[ _](?:length|size|window)|maximum (?:model|context) length|max_model_len|n_ctx"
+    r"|(?:prompt|input)\b.{0,60}(?:too long|exceeds)|too many tokens|`inputs` tokens",
+    re.IGNORECASE,
+)
+_NO_MODEL = re.compile(r"model.{0,120}(?:not found|does not exist)|(?:unknown|invalid) model|pinned to", re.IGNORECASE)
+_FREE_THOUGHT = re.compile(r"\s*<think>\s*[^<\s]")  # A form's own think field opens with another tag.
+
+
+class HttpEngine(Engine):
+    def __init__(self, settings: Settings, client: Client) -> None:
+        super().__init__(settings)
+        self.name = client.model
+        self.identity = {
+            "model": client.model,
+            "server": digest(client.address)[:16],
+            "thinking_tokens": settings.thinking_tokens,
+            "entropy": settings.entropy,
+        }
+        self._client = client
+        self._refused: set[str] = set()
+        self._thinks = False
+
+    def generate(self, call: Call) -> Reply:
+        had_allowance = self._thinks
+        reply = self._ask(call)
+        if reply.thought or _FREE_THOUGHT.match(reply.text):
+            self._thinks = True
+        if reply.cut_off and self._thinks and not had_allowance and self.settings.thinking_tokens:
+            wasted, reply = reply, self._ask(call)
+            reply.input_tokens += wasted.input_tokens
+            reply.output_tokens += wasted.output_tokens
+        return reply
+
+    def _ask(self, call: Call) -> Reply:
+        wanted = self._wanted(call)
+        allowance = self.settings.thinking_tokens
+        while True:  # Ends: each turn gives up a setting, or halves the allowance.
+            options = {name: value for name, value in wanted.items() if name not in self._refused}
+            if "logprobs" in options:
+                options["top_logprobs"] = TOP_TOKENS
+            extra = allowance if self._thinks else 0
+            options["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = (
+                call.max_tokens + extra
+            )
+            try:
+                return self._read(self._client.send(call.messages, options), call, wanted.keys() - options.keys())
+            except Rejected as error:
+                if extra and error.status == 400 and re.search(r"too large|context length", error.message):
+                    allowance = extra // 2 if extra > call.max_tokens else 0  # The window has no room for all of it.
+                elif not self._learn(error, options):
+                    self._fail(error)
+
+    def _wanted(self, call: Call) -> dict[str, Any]:
+        scored = self.settings.entropy or any(slot.kind == "label" for slot in call.form)
+        wanted = {
+            "temperature": call.temperature,
+            "top_p": call.top_p,
+            "seed": call.own_seed(),
+            "logprobs": True if scored else None,
+        }
+        return {name: value for name, value in wanted.items() if value is not None}
+
+    def _learn(self, error: Rejected, sent: dict[str, Any]) -> bool:
+        """Note the settings that `error` refuses, and say whether there were any."""
+        if error.status not in (400, 403, 422, 501) or _OVERFLOW.search(error.message):
+            return False
+        said = error.message.lower().replace("log probabilities", "logprobs")
+        refused = {name for name in _DISPENSABLE if name in sent and name in said}
+        if "top_p" in refused:
+            refused = {"top_p"}  # Some servers take either this or a temperature, and name both.
+        if "max_tokens" in sent and "max_completion_tokens" in said:
+            refused.add("max_tokens")
+        self._refused |= refused
+        self._thinks |= bool(refused & {"temperature", "max_tokens"})  # Reasoning models are the ones that do this.
+        return bool(refused)
+
+    def _fail(self, error: Rejected) -> NoReturn:
+        said = f"{self._client.address} answered {error.status}: {error.message.rstrip('.')}."
+        if error.status in (401, 403):
+            raise UsageError(f"{said} {self._client.key_advice}") from None
+        if error.status == 402 or "insufficient_quota" in error.message:
+            raise UsageError(f"{said} Check the account's credit.") from None
+        if error.status == 413 or (error.status != 429 and _OVERFLOW.search(error.message)):
+            raise RowError("overflow", f"The prompt does not fit the model. {said}") from None
+        if error.status in (404, 405, 501) or error.status < 400 or _NO_MODEL.search(error.message):
+            raise UsageError(f"{said} {self._client.address_advice}") from None
+        if error.status in (408, 429) or error.status >= 500:
+            raise lm15.ServerError(said, status=error.status, retry_after=error.retry_after) from None
+        raise RowError("server", said) from None
+
+    def _read(self, response: lm15.Response, call: Call, dropped: set[str]) -> Reply:
+        parts, usage, tokens = response.message.parts, response.usage, response.logprobs or ()
+        text = "".join(part.text for part in parts if isinstance(part, lm15.TextPart))
+        thought = "".join(part.text for part in parts if isinstance(part, lm15.ThinkingPart))
+        if response.finish_reason == "content_filter":
+            raise RowError("server", f"The content filter of {self._client.address} stopped the reply.", text)
+        _check_read_whole(call, usage.input_tokens, text)
+        self._thinks |= bool(usage.reasoning_tokens)
+        dropped |= {change.field.split(".")[-1] for change in response.adaptations if change.action == "dropped"}
+        return Reply(
+            text=text,
+            thought=thought,
+            cut_off=response.finish_reason == "length",
+            input_tokens=usage.input_tokens or 0,
+            output_tokens=usage.output_tokens or 0,
+            scores=logprobs.label_scores(tokens, call.form),
+            entropies=logprobs.entropies(tokens) if self.settings.entropy else [],
+            entropies_exact=False,
+            notes=[f"{self.name} refuses {name}, so {loss}." for name, loss in _DISPENSABLE.items() if name in dropped],
+        )
+
+
+def _check_read_whole(call: Call, counted: int | None, reply: str) -> None:
+    """Some servers cut a long prompt and answer anyway. No tokenizer needs much fewer tokens than there are words."""
+    words = sum(len(re.findall(r"\w{1,12}", message["content"])) for message in call.messages)
+    if counted and words > 256 and counted < 0.7 * words:
+        cause = f"The server read only {counted} tokens of a prompt of {words} words."
+        raise RowError("overflow", f"{cause} Raise its context size, or shorten the input.", reply)

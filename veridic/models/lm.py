@@ -1,0 +1,61 @@
+"""The `dspy.LM` over one of our engines."""
+
+import asyncio
+from dataclasses import replace
+from typing import Any
+
+import dspy
+from dspy.lm15 import Request
+from dspy.utils.exceptions import LMError
+
+from veridic.errors import RowError, UsageError, VeridicError
+from veridic.models import ledger
+from veridic.models.call import digest
+from veridic.models.engine import Engine
+from veridic.settings import Settings
+
+RETRIES = 3
+
+
+class ChatModel(dspy.LM):
+    """Counts each call once however often it is retried, and raises only Veridic's errors."""
+
+    def __init__(self, engine: Engine, **sampling: Any) -> None:
+        # DSPy draws conclusions from a model's name, such as refusing gpt-5 a small max_tokens; a hash invites none.
+        name = f"veridic/{digest(engine.identity)[:16]}"
+        super().__init__(name, "chat", engine=engine, cache=False, num_retries=RETRIES, **sampling)
+
+    def __call__(self, prompt: Request | str | None = None, *, rollout_id: Any = None, **options: Any) -> Any:
+        draw = str(self.kwargs.get("rollout_id") if rollout_id is None else rollout_id)  # DSPy keeps it from engines.
+        if isinstance(prompt, Request):
+            config = replace(prompt.config, extensions={**(prompt.config.extensions or {}), "draw": draw})
+            prompt = replace(prompt, config=config)
+        else:
+            options["draw"] = draw
+        ledger.current().asked()
+        try:
+            return super().__call__(prompt, **{**options, "cache": False})
+        except LMError as error:
+            if isinstance(error.__cause__, VeridicError):
+                raise error.__cause__ from None
+            if isinstance(error.__cause__, dspy.lm15.LM15Error):
+                raise RowError("server", f"Gave up after {RETRIES + 1} tries. {error.message}") from None
+            raise
+
+    async def acall(self, prompt: Request | str | None = None, **options: Any) -> Any:
+        return await asyncio.to_thread(self, prompt, **options)
+
+
+def open_engine(settings: Settings) -> Engine:
+    """The engine that `settings` names. docs/models.md gives the order in which a name is read."""
+    from veridic.models.clients import HostedClient, ServerClient, is_hosted
+    from veridic.models.http import HttpEngine
+
+    name = str(settings.model or "")
+    if settings.base_url is None and not is_hosted(name):
+        from veridic.models.embedded.engine import EmbeddedEngine
+
+        return EmbeddedEngine(settings)
+    if settings.device:
+        raise UsageError("--device is for a model in this process. Drop it when a server runs the model.")
+    return HttpEngine(settings, HostedClient(settings) if settings.base_url is None else ServerClient(settings))
