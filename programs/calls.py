@@ -1,0 +1,78 @@
+"""How programs call their stages: one at a time, or several at once."""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from contextvars import copy_context
+from typing import Any
+
+import dspy
+from pydantic import BaseModel
+
+from veridic.models.markup import without_markers
+
+
+def ask(
+    stage: dspy.Predict,
+    inputs: dict[str, Any],
+    *,
+    temperature: float | None = None,
+    sample: int | None = None,
+    signature: type[dspy.Signature] | None = None,
+) -> dspy.Prediction:
+    """Call `stage`. Calls with different `sample` numbers are different requests to every cache.
+
+    Inputs are cleared of DSPy's markers here, and not only in our adapter, since a program may run under any.
+    """
+    config: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
+    if sample is not None:
+        lm = stage.lm or dspy.settings.lm  # Optimizers ask for fresh samples through the LM's own rollout id.
+        config["rollout_id"] = f"{getattr(lm, 'kwargs', {}).get('rollout_id')}/{sample}"
+    override = {} if signature is None else {"signature": signature}
+    return stage(**_defused(inputs), **override, config=config)
+
+
+def _defused(value: Any) -> Any:
+    if isinstance(value, str):
+        return without_markers(value)
+    if isinstance(value, list):
+        return [_defused(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _defused(item) for key, item in value.items()}
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=_defused(dict(value)))
+    return value
+
+
+def in_thread(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    """Start `work` with this thread's context. The thread is a daemon, so that a hung server cannot block exit."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work(*arguments))
+        except BaseException as error:  # noqa: BLE001 - raised again by `future.result()`
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return future
+
+
+def fan_out(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """`work` on every item at once, with the results and DSPy's trace in the order of the items.
+
+    A failure is raised only when all have ended: calls that are paid for reach the cache and the row's usage.
+    """
+
+    def traced(item: Any, trace: list[Any]) -> Any:
+        with dspy.context(trace=trace):
+            return work(item)
+
+    branches: list[tuple[Any, list[Any]]] = [(item, []) for item in items]
+    futures = [in_thread(traced, item, trace) for item, trace in branches]
+    for future in futures:
+        future.exception()
+    if (outer := dspy.settings.trace) is not None and (most := dspy.settings.max_trace_size):
+        outer.extend(entry for _, trace in branches for entry in trace)
+        del outer[:-most]
+    return [future.result() for future in futures]

@@ -1,0 +1,33 @@
+"""What the methods for `stance` share."""
+
+from typing import Any
+
+import dspy
+
+from veridic.inputs import StanceInputs
+from veridic.programs.calls import ask
+from veridic.types import Step
+
+VERDICTS = ("favor", "against", "neutral")
+
+
+class Reading(Step):
+    stance: str
+    reasons: str
+
+
+class StanceProgram(dspy.Module):
+    """A text and one target in; `favor`, `against` or `neutral` out."""
+
+    def __init__(self, temperature: float | None = None) -> None:
+        super().__init__()
+        self.temperature = temperature
+
+    def forward(self, text: str, target: str) -> dspy.Prediction:
+        return self.read(StanceInputs.read({"text": text, "target": target}))
+
+    def read(self, row: StanceInputs) -> dspy.Prediction:
+        raise NotImplementedError
+
+    def consult(self, stage: dspy.Predict, row: StanceInputs, **more: Any) -> dspy.Prediction:
+        return ask(stage, {**dict(row), **more}, temperature=self.temperature)

@@ -1,0 +1,86 @@
+"""The stages of MPVStance and of the baseline methods for `stance`."""
+
+from typing import Annotated, Literal
+
+import dspy
+
+from veridic.models.form import Bound
+from veridic.signatures.fields import Paragraph, Question, Reasoning
+
+Stance = Literal["favor", "against", "neutral"]
+Brief = Annotated[str, Bound(tokens=80, one_line=True)]
+
+TASK = (
+    "Is the author of the text in favor of the target, against it, or neutral? "
+    "Neutral means that the author takes no side, or that the text is not about the target."
+)
+
+
+class Shown(dspy.Signature):
+    """The inputs that every stage of this job starts with."""
+
+    text: str = dspy.InputField()
+    target: str = dspy.InputField()
+
+
+class LabelDirectly(Shown):
+    __doc__ = TASK
+
+    stance: Stance = dspy.OutputField()
+
+
+class ReasonThenLabel(Shown):
+    __doc__ = f"{TASK} Reason one step at a time, then give the stance."
+
+    reasoning: Reasoning = dspy.OutputField()
+    stance: Stance = dspy.OutputField()
+
+
+class Baseline(Shown):
+    __doc__ = f"{TASK} Give the stance, and your reasons for it."
+
+    stance: Stance = dspy.OutputField()
+    reasons: Paragraph = dspy.OutputField()
+
+
+class AskVerification(Shown):
+    """Write one question about this text that would test the first reading on the given point. Do not answer it."""
+
+    first_reading: dict[str, str] = dspy.InputField()
+    point_to_test: str = dspy.InputField()
+    question: Question = dspy.OutputField()
+
+
+class AnswerVerification(Shown):
+    """Answer the question in a sentence or two, from the text and any documents."""
+
+    documents: list[str] = dspy.InputField()
+    question: str = dspy.InputField()
+    answer: Brief = dspy.OutputField()
+
+
+class CrossCheck(Shown):
+    """Hold the first reading against the question and its answer. Say in a sentence where they differ, if at all."""
+
+    first_reading: dict[str, str] = dspy.InputField()
+    question: str = dspy.InputField()
+    answer: str = dspy.InputField()
+    look_for: str = dspy.InputField()
+    finding: Brief = dspy.OutputField()
+
+
+class Revise(Shown):
+    """Rewrite the first reading to agree with what the checks found. Change the stance only if they call for it."""
+
+    first_reading: dict[str, str] = dspy.InputField()
+    checks: list[dict[str, str]] = dspy.InputField()
+    reasons: Paragraph = dspy.OutputField()
+    stance: Stance = dspy.OutputField()
+
+
+class FinalStance(Shown):
+    __doc__ = f"Weigh the checks and the reading. {TASK}"
+
+    checks: list[dict[str, str]] = dspy.InputField()
+    reading: dict[str, str] = dspy.InputField()
+    stance: Stance = dspy.OutputField()

@@ -1,0 +1,128 @@
+"""The one table of jobs: each one's inputs, verdicts, methods and metric."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import dspy
+
+from veridic.errors import UsageError
+from veridic.inputs import AnswerInputs, Inputs, StanceInputs, VerifyInputs
+from veridic.programs.answer import base as answer
+from veridic.programs.answer.cot import CotAnswer
+from veridic.programs.answer.direct import DirectAnswer
+from veridic.programs.answer.self_consistency import SelfConsistency
+from veridic.programs.answer.self_refine import SelfRefine
+from veridic.programs.answer.sqv import Sqv
+from veridic.programs.answer.tot import TreeOfThoughts
+from veridic.programs.stance import base as stance
+from veridic.programs.stance.cot import CotStance
+from veridic.programs.stance.direct import DirectStance
+from veridic.programs.stance.mpv import Mpv
+from veridic.programs.verify import base as verify
+from veridic.programs.verify.cot import CotVerify
+from veridic.programs.verify.cot_voting import CotVoting
+from veridic.programs.verify.decomposition import Decomposition
+from veridic.programs.verify.direct import DirectVerify
+from veridic.programs.verify.self_check import SelfCheck
+from veridic.programs.verify.self_resolve import SelfResolve
+
+
+@dataclass(frozen=True)
+class Method:
+    program: Callable[..., dspy.Module]
+    summary: str
+    calls: int = 1  # The most that a row can take.
+    width: int = 1  # How many of them it issues together.
+    without_knowledge: str | None = None  # The method that this one amounts to when there is nothing to retrieve.
+    caveat: str | None = None  # What a reader of a report should know.
+
+    def takes(self, option: str) -> bool:
+        return option in inspect.signature(self.program).parameters
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    inputs: type[Inputs]
+    verdicts: tuple[str, ...]
+    metric: str
+    methods: Mapping[str, Method]
+    default: str = "direct"
+    sampling: Mapping[str, Any] = field(default_factory=lambda: {"max_tokens": 1024})
+    spellings: Mapping[str, str] = field(default_factory=dict)  # Other ways in which files write its gold labels.
+
+    def method(self, name: str) -> Method:
+        if name not in self.methods:
+            raise UsageError(f"Unknown method {name!r} for {self.name}. Choose from: {', '.join(self.methods)}.")
+        return self.methods[name]
+
+
+_REASONS_ALOUD = "It reasons in writing, which the paper's cot prompt forbids, so it is the stronger baseline."
+
+_ANSWER = {
+    "direct": Method(DirectAnswer, "the answer alone"),
+    "sqv": Method(Sqv, "self-questioning and verification (FaithThinker)"),
+    "sqv-no-antithesis": Method(partial(Sqv, without="antithesis"), "sqv with a plain check of each step"),
+    "sqv-no-thesis": Method(partial(Sqv, without="thesis"), "sqv without the first sub-answer"),
+    "sqv-no-synthesis": Method(partial(Sqv, without="synthesis"), "sqv without evidence or conclusion"),
+    "cot": Method(CotAnswer, "reason, then answer"),
+    "self-consistency": Method(SelfConsistency, "vote over four cot paths", 4, 4),
+    "self-refine": Method(SelfRefine, "draft, then up to three rounds of feedback and revision", 7),
+    "tot": Method(TreeOfThoughts, "tree of thoughts, branching 3, depth 3", 19, 3),
+}
+_VERIFY = {
+    "direct": Method(DirectVerify, "the verdict alone"),
+    "self-resolve": Method(SelfResolve, "select, plan and execute at five temperatures, then vote", 15, 5),
+    "cot": Method(CotVerify, "reason, then judge", caveat=_REASONS_ALOUD),
+    "cot-voting": Method(CotVoting, "cot at five temperatures, then vote", 5, 5, caveat=_REASONS_ALOUD),
+    "self-check": Method(SelfCheck, "vote over twenty cot paths at temperature 1", 20, 20),
+    "decomposition": Method(Decomposition, "split, answer the parts, judge from those answers", 3),
+}
+_STANCE = {
+    "direct": Method(DirectStance, "the stance alone"),
+    "mpv": Method(Mpv, "verification from eleven perspectives, with retrieval (MPVStance)", 36, 11, "mpv-no-documents"),
+    "mpv-no-perspectives": Method(partial(Mpv, ablation="no-perspectives"), "mpv with one generic question", 6),
+    "mpv-no-rag": Method(partial(Mpv, None, "no-rag"), "mpv whose questions go unanswered", 25, 11),
+    "mpv-no-documents": Method(partial(Mpv, None, "no-documents"), "mpv answering without documents", 36, 11),
+    "mpv-no-revision": Method(partial(Mpv, ablation="no-revision"), "mpv without cross-check or revision", 24, 11),
+    "mpv-unrelated-questions": Method(partial(Mpv, ablation="unrelated-questions"), "mpv on idle questions", 25, 11),
+    "cot": Method(CotStance, "reason, then give the stance"),
+}
+
+JOBS = {
+    "answer": Job(
+        "answer",
+        AnswerInputs,
+        answer.VERDICTS,
+        "accuracy",
+        _ANSWER,
+        spellings={"answerable": "answered", "unknown": "unanswerable", "inconsistent": "conflict"},
+    ),
+    "verify": Job(
+        "verify",
+        VerifyInputs,
+        verify.VERDICTS,
+        "balanced_accuracy",
+        _VERIFY,
+        sampling={"max_tokens": 1000, "top_p": 1.0},
+        spellings=dict.fromkeys(["1", "true", "yes", "supported"], "correct")
+        | dict.fromkeys(["0", "false", "no", "unsupported"], "incorrect"),
+    ),
+    "stance": Job(
+        "stance",
+        StanceInputs,
+        stance.VERDICTS,
+        "macro_f1",
+        _STANCE,
+        spellings={"favour": "favor", "pro": "favor", "con": "against", "none": "neutral"},
+    ),
+}
+
+
+def job_named(name: str) -> Job:
+    if name not in JOBS:
+        raise UsageError(f"Unknown job {name!r}. Choose from: {', '.join(JOBS)}.")
+    return JOBS[name]
