@@ -1,1 +1,23 @@
-"""Veridic checks language against evidence."""
+"""Veridic checks language against evidence. Its names load on first use, so importing it is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from veridic.api import Checker, answer, load, stance, verify
+    from veridic.errors import RowError, UsageError, VeridicError
+    from veridic.types import Result
+
+__all__ = ["Checker", "Result", "RowError", "UsageError", "VeridicError", "answer", "load", "stance", "verify"]
+
+_HOMES = {"Result": "types", "RowError": "errors", "UsageError": "errors", "VeridicError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'veridic' has no attribute {name!r}")
+    return getattr(import_module(f"veridic.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+import sys
+
+from veridic.cli.main import main
+
+main(["eval", *sys.argv[1:]])

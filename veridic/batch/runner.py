@@ -1,0 +1,128 @@
+"""The one runner: it turns rows into results for the Python functions, the commands and `eval` alike."""
+
+import json
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import islice
+from typing import Any
+
+import dspy
+
+from veridic.batch.rows import Item, to_json
+from veridic.errors import RowError, UsageError
+from veridic.jobs import Job
+from veridic.metrics.entropy import group_entropy
+from veridic.models.adapter import CompactAdapter
+from veridic.models.call import digest
+from veridic.models.faults import ROW_FAULTS, as_row_error
+from veridic.models.form import form_of
+from veridic.models.ledger import Ledger, recording
+from veridic.models.lm import ChatModel, open_engine
+from veridic.programs.calls import in_thread
+from veridic.settings import Settings
+from veridic.types import Entropy, Result
+
+
+class Runner:
+    """A method, its model and its knowledge. It holds no state of a run, so threads may share it."""
+
+    def __init__(self, job: Job, settings: Settings, knowledge: Any = None) -> None:
+        """`knowledge` is an open index, in place of the path in `settings`."""
+        self.job = job
+        self.settings = settings
+        self.name, self._warnings = choose_method(job, settings, knowledge is not None)
+        self.method = job.method(self.name)
+        options = program_options(job, self.name, settings)
+        self.engine = open_engine(settings)
+        sampling = {**job.sampling, **settings.model_dump(include={"max_tokens"}, exclude_none=True)}
+        self._lm = ChatModel(self.engine, **sampling)
+        if not self.method.takes("knowledge"):
+            knowledge = None
+        elif knowledge is None and settings.knowledge is not None:
+            from veridic.evidence.index import Index
+
+            knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
+        self.program = self.method.program(**options, **({} if knowledge is None else {"knowledge": knowledge}))
+        self.identity = {
+            "job": job.name,
+            "method": self.name,
+            "program": fingerprint(self.program),
+            "model": self.engine.identity,
+            "knowledge": None if knowledge is None else knowledge.fingerprint,
+            "settings": {**sampling, **options, "seed": settings.seed, "entropy": settings.entropy},
+        }
+
+    def run(self, items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
+        """Each item with its result, as they finish. A `UsageError` ends the run; any other fault, only its row."""
+        waiting, concurrency = iter(items), self.settings.concurrency
+        at_once = min(concurrency, max(2, concurrency // self.method.width))
+        running: dict[Future[Result], tuple[Item, Ledger]] = {}
+        abandoned = threading.Event()
+        try:
+            while True:
+                for item in islice(waiting, at_once - len(running)):
+                    ledger = Ledger(abandoned=abandoned)
+                    running[in_thread(self._result, item, ledger)] = item, ledger
+                if not running:
+                    return
+                started, loading = time.perf_counter(), self.engine.loading_seconds
+                done, _ = wait(running, return_when=FIRST_COMPLETED)
+                elapsed = max(0.0, time.perf_counter() - started - (self.engine.loading_seconds - loading))
+                for _, ledger in running.values():  # Shared out, so that the rows' seconds add up to the run's.
+                    ledger.usage.seconds += elapsed / len(running)
+                for future in sorted(done, key=lambda future: future.exception() is not None):
+                    item, ledger = running.pop(future)
+                    usage = ledger.usage.model_copy(update={"seconds": round(ledger.usage.seconds, 4)})
+                    yield item, future.result().model_copy(update={"usage": usage})
+        finally:
+            abandoned.set()
+
+    def _result(self, item: Item, ledger: Ledger) -> Result:
+        try:
+            if isinstance(item.inputs, RowError):
+                raise item.inputs
+            # DSPy's own trace and history would keep every prompt of a long run in memory.
+            with recording(ledger), dspy.context(lm=self._lm, adapter=CompactAdapter(), trace=[], disable_history=True):
+                result = Result(**self.program(**dict(item.inputs)))
+        except ROW_FAULTS as error:
+            result = Result(error=as_row_error(error).as_failure())
+        result.input = json.loads(to_json(item.row.columns))
+        result.id = item.position[0] if result.input.get("id") is None else result.input["id"]
+        result.method, result.target = self.name, item.target
+        result.warnings = [*self._warnings, *result.warnings, *sorted(ledger.notes)]
+        if self.settings.entropy and (value := group_entropy(ledger.entropies)) is not None:
+            result.entropy = Entropy(value=value, exact=ledger.entropies_exact)
+        return result
+
+
+def choose_method(job: Job, settings: Settings, has_knowledge: bool = False) -> tuple[str, list[str]]:
+    """The method that will really run, and what each row should say about that."""
+    name = settings.method or job.default
+    method = job.method(name)
+    if settings.knowledge is not None and not method.takes("knowledge"):
+        return name, [f"{name} retrieves nothing, so the knowledge was not used."]
+    if settings.knowledge is None and not has_knowledge and method.without_knowledge:
+        return method.without_knowledge, [f"Without --knowledge, {name} runs as {method.without_knowledge}."]
+    return name, []
+
+
+def program_options(job: Job, name: str, settings: Settings) -> dict[str, Any]:
+    """The settings that go to the program's constructor. One that it has no use for is refused."""
+    options = settings.model_dump(include={"temperature", "stop_early"}, exclude_defaults=True)
+    for option in options:
+        if not job.method(name).takes(option):
+            raise UsageError(f"The method {name} has no use for --{option.replace('_', '-')}. Leave it out.")
+    return options
+
+
+def fingerprint(program: dspy.Module) -> str:
+    """Changes with the program's wording, demos and fields, so that a run never resumes under other prompts."""
+    adapter = CompactAdapter()
+    return digest(
+        {
+            name: [repr(adapter.format(stage.signature, stage.demos, {})), repr(form_of(stage.signature.output_fields))]
+            for name, stage in program.named_predictors()
+        }
+    )[:16]

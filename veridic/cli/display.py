@@ -1,0 +1,74 @@
+"""Results for a person at a terminal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from veridic.cli.terminal import printable
+from veridic.types import Result, Step
+
+_COLOURS = {"answered": "green", "correct": "green", "favor": "green", "incorrect": "red", "against": "red"}
+_EXCERPT = 100
+
+
+def show(results: list[Result]) -> None:
+    """The trace first and the verdict last, where the eye is when the command ends."""
+    console = Console(highlight=False)
+    for result in results:
+        for step in result.steps:
+            console.print(Text(step.stage, "bold cyan"))
+            for line in _step_lines(step):
+                console.print(Padding(line, (0, 0, 0, 2), expand=False))
+        if result.steps:
+            console.print()
+        for line in _outcome_lines(result):
+            console.print(line)
+
+
+def _labelled(label: str, text: object) -> Text:
+    return Text.assemble((f"{printable(label)}: ", "dim"), printable(str(text)))
+
+
+def _step_lines(step: Step) -> Iterator[Text]:
+    for name, value in step.model_dump(exclude={"stage", "statements"}, exclude_none=True).items():
+        yield from _value_lines(name, value)
+
+
+def _value_lines(name: str, value: Any) -> Iterator[Text]:
+    if name == "passages":
+        for passage in value:
+            text = " ".join(passage["text"].split())
+            yield _labelled("read", f"[{passage.get('source')}] {text[:_EXCERPT]}{'…' * (len(text) > _EXCERPT)}")
+    elif isinstance(value, list):
+        for item in value:
+            yield from _value_lines(name.removesuffix("s"), item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _value_lines(key, item)
+    else:
+        yield _labelled(name.replace("_", " "), f"{value:.3g}" if isinstance(value, float) else value)
+
+
+def _outcome_lines(result: Result) -> Iterator[Text]:
+    verdict = result.verdict or "error"
+    detail = result.answer or " | ".join(result.candidates) or result.reason
+    yield Text.assemble(
+        printable(f"{result.target}: ") if result.target else "",
+        (verdict, f"bold {_COLOURS.get(verdict, 'yellow')}"),
+        printable(f": {detail}") if detail else "",
+    )
+    if result.error and result.error.reply:
+        yield _labelled("  the model's reply", result.error.reply)
+    for evidence in result.evidence:
+        yield _labelled(f"  quote from {evidence.source or f'passage {evidence.passage}'}", evidence.quote)
+    if result.scores:
+        yield _labelled("  scores", ", ".join(f"{name} {score:.2f}" for name, score in result.scores.items()))
+    if result.well_formed is False:
+        yield _labelled("  trace", "not well formed")
+    usage = result.usage
+    calls = f"{usage.calls} call{'s' * (usage.calls != 1)}{f' ({usage.cached} cached)' if usage.cached else ''}"
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    yield Text(f"  {result.method}, {calls}, {tokens}, {usage.seconds:.1f} s", "dim")

@@ -1,0 +1,52 @@
+"""The commands, and how a failure becomes one line and an exit status."""
+
+import logging
+import os
+import sys
+from typing import NoReturn
+
+import typer
+
+from veridic.cli import commands
+from veridic.cli.terminal import Warnings, say
+
+app = typer.Typer(
+    help="Check language against evidence.",
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+for command in (commands.answer, commands.verify, commands.stance, commands.index):
+    app.command()(command)
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status of a command line."""
+    log, handler = logging.getLogger("veridic"), Warnings()
+    log.addHandler(handler)
+    logging.getLogger("dspy.clients.lm").setLevel(logging.ERROR)  # A cut-off reply is an error row, said once.
+    try:
+        return typer.main.get_command(app).main(arguments or ["--help"], "veridic", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        say(f"Error: {error.format_message().rstrip('.')}. See `veridic {arguments[0]} --help`.")
+        return 2
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except Exception as error:
+        from veridic.errors import UsageError
+
+        if not isinstance(error, UsageError):
+            raise
+        say(f"Error: {error}")
+        return 2
+    finally:
+        log.removeHandler(handler)
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    status = run(sys.argv[1:] if arguments is None else arguments)
+    if status == 130:
+        say("Interrupted. Finished rows and replies are kept: the same command goes on from here.")
+        sys.stdout.flush()
+        os._exit(status)  # Without waiting for a download, or for the model's current step.
+    sys.exit(status)

@@ -1,0 +1,77 @@
+"""The flags that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+
+def _flag(kind: Any, *names: str, default: Any = None, **more: Any) -> tuple[Any, Any]:
+    return Annotated[kind, Option(*names, show_default=False, **more)], default
+
+
+# Each is a field of `Settings`, which holds the real defaults.
+MODEL_FLAGS = {
+    "model": _flag(
+        str | None,
+        metavar="NAME",
+        help="A folder, a Hugging Face name, or a hosted provider/model. Default: SmolLM2-1.7B-Instruct, run here.",
+    ),
+    "base_url": _flag(str | None, metavar="URL", help="An OpenAI-compatible server. Its key goes in VERIDIC_API_KEY."),
+    "device": _flag(str | None, metavar="NAME", help="cpu, cuda, cuda:1, mps. Default: the best one present."),
+    "knowledge": _flag(Path | None, metavar="PATH", help="Documents, or a saved index, for methods that retrieve."),
+    "encoding": _flag(str | None, metavar="NAME", help="Of input files, if not UTF-8, UTF-16 or Windows-1252."),
+    "temperature": _flag(float | None, metavar="T", help="In place of the method's own."),
+    "stop_early": _flag(bool | None, "--stop-early", help="Stop voting once a verdict has its majority."),
+    "max_tokens": _flag(int | None, metavar="N", help="The longest reply. Default: 1024; for verify, 1000."),
+    "thinking_tokens": _flag(int | None, metavar="N", help="A reasoning model's extra allowance. Default: 8192."),
+    "constrained": _flag(
+        bool | None, "--constrained/--unconstrained", help="Hold a model run here to the reply's form. Default: on."
+    ),
+    "seed": _flag(int | None, metavar="N", help="Makes sampled replies repeat."),
+    "cache": _flag(bool | None, "--cache/--no-cache", help="Reuse and keep replies. Default: on."),
+    "concurrency": _flag(int | None, metavar="N", help="Requests at once. Default: 16."),
+    "timeout": _flag(float | None, metavar="SECONDS", help="For one request. Default: 600 on a server, none here."),
+}
+
+MaxErrors = Annotated[
+    float, Option(min=0, max=1, metavar="SHARE", help="Exit with status 3 if a larger share of rows are errors.")
+]
+
+RUN_FLAGS = {
+    "method": _flag(str | None, metavar="NAME", help="Default: direct. `veridic eval --list` shows them all."),
+    "output": _flag(Path | None, "-o", "--output", metavar="RESULTS", help="For FILE. The same command again resumes."),
+    "as_json": _flag(bool, "--json", default=False, help="Print each result as a line of JSON."),
+    "limit": _flag(int | None, min=1, metavar="N", help="Only the first N rows of FILE."),
+    "max_errors": (MaxErrors, 0.0),
+}
+
+Command = Callable[..., int]
+
+
+def with_flags(**tables: dict[str, tuple[Any, Any]]) -> Callable[[Command], Command]:
+    """Give a command the flags of each table. Those that have a value arrive as a dict, under the table's keyword."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> int:
+            given = {
+                keyword: {name: value for name in table if (value := values.pop(name)) is not None}
+                for keyword, table in tables.items()
+            }
+            return command(**values, **given)
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.kind is not each.VAR_KEYWORD]
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)
+            for table in tables.values()
+            for name, (kind, default) in table.items()
+        ]
+        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in [*own, *added]}
+        return run
+
+    return decorate

@@ -1,0 +1,54 @@
+"""Standard error: warnings, errors and progress."""
+
+import logging
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_QUIET_SECONDS = 30
+
+
+def printable(text: str) -> str:
+    """`text` with nothing that a terminal would obey."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    print(printable(" ".join(message.splitlines())), file=sys.stderr, flush=True)
+
+
+class Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def progress_bar(title: str, transient: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """A bar in a terminal. In a log, a line now and then."""
+    from rich import progress
+    from rich.console import Console
+
+    console, last = Console(stderr=True), time.monotonic()
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(
+        *columns, console=console, disable=not console.is_terminal, transient=transient, speed_estimate_period=3600
+    ) as bar:
+        task = bar.add_task(printable(title), total=None)
+
+        def update(done: int, total: int) -> None:
+            nonlocal last
+            bar.update(task, completed=done, total=total)
+            if not console.is_terminal and total > 1 and (done == total or time.monotonic() > last + _QUIET_SECONDS):
+                last = time.monotonic()
+                say(f"{title}: {done}/{total}")
+
+        yield update
