@@ -1,0 +1,58 @@
+"""The entailment model behind the trajectory hallucination rates."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, get_args
+
+from veridic.errors import UsageError
+from veridic.metrics.trajectory import Relation
+
+_BATCH = 8
+
+
+class EntailmentJudge:
+    """A three-way entailment classifier from the Hugging Face hub or a folder, loaded on first use."""
+
+    def __init__(self, model: str = "cross-encoder/nli-deberta-v3-base") -> None:
+        self.name = model
+
+    def relate(self, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
+        """The likeliest relation of each premise to its hypothesis; None for a pair that is too long to read whole."""
+        if not pairs:
+            return []
+        import torch
+
+        tokenizer, model, labels = self._loaded
+        limit = min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512))
+        # A "[SEP]" in a user's text is text, not the border between premise and hypothesis.
+        encoded = [tokenizer(*pair, split_special_tokens=True, verbose=False) for pair in pairs]
+        readable = [index for index, pair in enumerate(encoded) if len(pair["input_ids"]) <= limit]
+        relations: list[Relation | None] = [None] * len(pairs)
+        for start in range(0, len(readable), _BATCH):
+            batch = readable[start : start + _BATCH]
+            inputs = tokenizer.pad([encoded[index] for index in batch], return_tensors="pt").to(model.device)
+            with torch.inference_mode():
+                chosen = model(**inputs).logits.argmax(dim=-1).tolist()
+            for index, label in zip(batch, chosen, strict=True):
+                relations[index] = labels[label]
+        return relations
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any, dict[int, Relation]]:
+        import torch
+        from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+        try:
+            config = AutoConfig.from_pretrained(self.name, trust_remote_code=False)
+            labels = {index: label.lower() for index, label in config.id2label.items()}
+            if set(labels.values()) != set(get_args(Relation)):
+                raise UsageError(
+                    f"{self.name} is not an entailment model: its labels must be {', '.join(get_args(Relation))}."
+                )
+            tokenizer = AutoTokenizer.from_pretrained(self.name, trust_remote_code=False)
+            model = AutoModelForSequenceClassification.from_pretrained(
+                self.name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+            )
+        except (OSError, ValueError) as error:
+            raise UsageError(f"Cannot load the entailment model {self.name}: {str(error).splitlines()[0]}") from error
+        return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), labels

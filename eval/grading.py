@@ -1,0 +1,78 @@
+"""Stored results against their gold: which are right, which are repeats of one row, and which groups they are in."""
+
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from veridic.metrics.answers import is_gold_option, string_match
+from veridic.metrics.classification import Outcomes
+from veridic.metrics.intervals import Indexes
+from veridic.types import Result
+
+RowKey = tuple[str, int]
+Groups = dict[str, dict[str, Indexes]]
+"""For each dimension and each of its values, the positions of the results that have it."""
+
+# A run adds these to a row, so they may differ between two runs of the same row.
+_ADDED = frozenset({"repeat", "groups", "peers"})
+
+
+def references(row: Mapping[str, Any]) -> list[str]:
+    """The gold answers that a reply must match. Only a row that should be answered has any."""
+    given = row.get("reference") if row["label"] == "answered" else None
+    listed = given if isinstance(given, list | tuple) else [given]
+    return [str(item) for item in listed if item is not None and str(item).strip()]
+
+
+def is_right(row: Mapping[str, Any], verdict: str | None, answer: str | None) -> bool:
+    """Whether the verdict is the gold label and, where the row has a gold answer, the answer matches it."""
+    if verdict != row["label"]:
+        return False
+    gold = references(row)
+    if not gold:
+        return True
+    if choices := row.get("choices"):
+        return is_gold_option(answer or "", gold, [str(choice) for choice in choices])
+    return string_match(answer or "", gold)
+
+
+def outcomes_of(results: Sequence[Result]) -> Outcomes:
+    return Outcomes.of(
+        [result.input["label"] for result in results],
+        [result.verdict for result in results],
+        [is_right(result.input, result.verdict, result.answer) for result in results],
+    )
+
+
+def row_keys(results: Sequence[Result]) -> list[RowKey]:
+    """What identifies each result's row in any run: its content, and how many equal rows came before it.
+
+    Ids will not do, since users' ids repeat. The repeats of a row get one key.
+    """
+    seen: Counter[tuple[str, str]] = Counter()
+    keys = []
+    for result in results:
+        content = {name: value for name, value in result.input.items() if name not in _ADDED}
+        digest = hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()
+        place = digest, str(result.input.get("repeat", 0))
+        keys.append((digest, seen[place]))
+        seen[place] += 1
+    return keys
+
+
+def groups_of(results: Sequence[Result]) -> Groups:
+    """Dimensions in the order in which they appear, each with its values sorted."""
+    found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for position, result in enumerate(results):
+        groups = result.input.get("groups")
+        for dimension, value in groups.items() if isinstance(groups, Mapping) else ():
+            if value is not None:
+                found[str(dimension)][str(value)].append(position)
+    return {
+        dimension: {value: np.array(positions) for value, positions in sorted(values.items())}
+        for dimension, values in found.items()
+    }

@@ -1,0 +1,29 @@
+"""Self-contained HTML pages from the templates. Every value is escaped."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from veridic.errors import UsageError
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_page(template: str, path: Path, **values: Any) -> None:
+    """Render `template` to `path`, which appears whole or not at all."""
+    # A stored row can hold half a surrogate pair, which UTF-8 cannot encode.
+    page = _TEMPLATES.get_template(template).render(**values).encode(errors="backslashreplace")
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(page)
+        partial.replace(path)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None

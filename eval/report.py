@@ -1,0 +1,51 @@
+"""report.html: every benchmark's tables, plots and failed rows in one file that works offline."""
+
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from veridic.eval.comparison import Comparison, Scored
+from veridic.eval.grading import outcomes_of
+from veridic.eval.layout import Section, figures, label, p_text, sections
+from veridic.eval.pages import write_page
+from veridic.eval.plots import COLOURS, quality_against_cost
+from veridic.types import Result
+
+FAILED_ROWS_A_SYSTEM = 40
+FAILED_ROWS_IN_ALL = 600
+
+
+def write_report(scored: Sequence[Scored], comparisons: Sequence[Comparison], path: Path) -> None:
+    limit = max(3, min(FAILED_ROWS_A_SYSTEM, FAILED_ROWS_IN_ALL // max(1, len(scored))))
+    benchmarks = [_benchmark(section, limit) for section in sections(scored, comparisons)]
+    write_page("report.html", path, benchmarks=benchmarks, colours=COLOURS, figures=figures, label=label, p_text=p_text)
+
+
+def _benchmark(section: Section, limit: int) -> dict[str, Any]:
+    baselines = [
+        (cell.value, line.name)
+        for line, cell in zip(section.scores.lines, section.scores.columns[0].cells, strict=True)
+        if line.baseline and cell
+    ]
+    floor, floor_name = max(baselines, default=(None, None))
+    return {
+        "section": section,
+        "plot": quality_against_cost([system.summary for system in section.systems], section.headline, floor),
+        "best_baseline": floor_name,
+        "failed": [_failed(system.results, limit) for system in section.systems],
+    }
+
+
+def _failed(results: Sequence[Result], limit: int) -> tuple[int, list[Result]]:
+    """How many results are wrong or errors, and `limit` of them, taken in turn from each kind of failure."""
+    positions = np.flatnonzero(~outcomes_of(results).right)
+    kinds: dict[tuple[str, str | None], list[Result]] = {}
+    for result in (results[position] for position in positions):
+        kinds.setdefault((result.input["label"], result.error.kind if result.error else result.verdict), []).append(
+            result
+        )
+    in_turn = [result for result in chain.from_iterable(zip_longest(*kinds.values())) if result]
+    return len(positions), in_turn[:limit]

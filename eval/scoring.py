@@ -1,0 +1,105 @@
+"""How each job is scored: its verdict metrics, its trivial baselines, and what its tables show first."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from veridic.errors import UsageError
+from veridic.eval import baselines
+from veridic.metrics import classification
+from veridic.metrics.classification import Outcomes
+from veridic.metrics.intervals import Indexes, Statistic, mean_of_parts
+
+Metric = Callable[[Outcomes], Statistic | None]
+
+HEADLINES = ("accuracy", "balanced_accuracy", "f1", "f_avg", "macro_f1")
+
+
+@dataclass(frozen=True)
+class Scoring:
+    verdicts: tuple[str, ...]
+    metrics: Mapping[str, Metric]
+    baselines: Mapping[str, baselines.Rule]
+    shown: tuple[str, ...]
+    """The metrics that stand beside the headline in the first table."""
+    evidence: str
+    """The input column that a reasoning trace must agree with."""
+    has_answers: bool = False
+    guard: str | None = None
+    """The metric that stands beside every group's score, because that score alone can be won by always abstaining."""
+
+
+_COMMON: dict[str, Metric] = {
+    "accuracy": classification.accuracy,
+    "balanced_accuracy": classification.balanced_accuracy,
+}
+
+SCORING = {
+    "answer": Scoring(
+        verdicts=("answered", "unanswerable", "conflict"),
+        metrics={
+            **_COMMON,
+            "hallucination_rate": classification.hallucination_rate,
+            "abstention_recall": partial(classification.recall, label="unanswerable"),
+            "false_abstention_rate": partial(classification.mistaken_for, label="answered", verdict="unanswerable"),
+            "conflict_recall": partial(classification.recall, label="conflict"),
+            "false_conflict_rate": partial(classification.mistaken_for, label="answered", verdict="conflict"),
+        },
+        baselines={
+            "always abstain": baselines.always("unanswerable"),
+            "always conflict": baselines.always("conflict"),
+            "answer in context": baselines.answer_in_context,
+            "word overlap": baselines.answer_by_overlap,
+        },
+        shown=("abstention_recall", "false_abstention_rate", "conflict_recall", "false_conflict_rate"),
+        evidence="context",
+        has_answers=True,
+        guard="false_abstention_rate",
+    ),
+    "verify": Scoring(
+        verdicts=("correct", "incorrect"),
+        metrics={
+            **_COMMON,
+            "precision": partial(classification.precision, label="correct"),
+            "recall": partial(classification.recall, label="correct"),
+            "f1": partial(classification.mean_f1, labels=["correct"]),
+            "macro_f1": classification.mean_f1,
+        },
+        baselines={
+            "always correct": baselines.always("correct"),
+            "always incorrect": baselines.always("incorrect"),
+            "answer in context": baselines.verify_in_context,
+            "word overlap": baselines.verify_by_overlap,
+        },
+        shown=("accuracy", "balanced_accuracy", "f1", "precision", "recall"),
+        evidence="context",
+    ),
+    "stance": Scoring(
+        verdicts=("favor", "against", "neutral"),
+        metrics={
+            **_COMMON,
+            "f_avg": partial(classification.mean_f1, labels=["favor", "against"]),
+            "macro_f1": classification.mean_f1,
+        },
+        baselines={
+            "always favor": baselines.always("favor"),
+            "always against": baselines.always("against"),
+            "always neutral": baselines.always("neutral"),
+            "word overlap": baselines.stance_by_overlap,
+        },
+        shown=("accuracy", "macro_f1"),
+        evidence="text",
+    ),
+}
+
+
+def scoring_of(job: str) -> Scoring:
+    if job not in SCORING:
+        raise UsageError(f"Unknown job {job!r}. Jobs: {', '.join(SCORING)}.")
+    return SCORING[job]
+
+
+def mean_over_groups(metric: Metric, outcomes: Outcomes, groups: Mapping[str, Indexes]) -> Statistic | None:
+    """The plain mean of a metric over the groups that it applies to; None if there is none."""
+    parts = [(positions, part) for positions in groups.values() if (part := metric(outcomes.take(positions)))]
+    return mean_of_parts(parts, len(outcomes.gold)) if parts else None

@@ -1,0 +1,37 @@
+"""A short answer against its gold answers, any one of which will do."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from veridic.evidence.text import normalise
+
+
+def string_match(answer: str, references: Sequence[str]) -> bool:
+    """Whether a gold answer stands in `answer` as whole words."""
+    padded = f" {normalise(answer)} "
+    return any(key and f" {key} " in padded for key in map(normalise, references))
+
+
+def exact_match(answer: str, references: Sequence[str]) -> bool:
+    key = normalise(answer)
+    return bool(key) and key in map(normalise, references)
+
+
+def token_f1(answer: str, references: Sequence[str]) -> float:
+    """SQuAD's F1 over words, against the gold answer that gives the highest."""
+    given = Counter(normalise(answer).split())
+    golds = [Counter(normalise(reference).split()) for reference in references]
+    return max((2 * (given & gold).total() / (given.total() + gold.total()) for gold in golds if gold), default=0.0)
+
+
+def is_gold_option(answer: str, references: Sequence[str], choices: Sequence[str]) -> bool:
+    """Whether `answer` is the gold option, and nothing more."""
+    options, gold = set(map(_spaced, choices)), set(map(_spaced, references))
+    # Options can differ in case or punctuation alone (the genotypes Tt and TT), which normalising would hide.
+    if _spaced(answer) in options and gold & options:
+        return _spaced(answer) in gold
+    return exact_match(answer, references)
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,22 @@
+"""Sentences and content words, for rules that compare texts without a model."""
+
+import sentencex
+
+from veridic.evidence.text import words
+
+_FUNCTION_WORDS = frozenset(
+    words(
+        "and are as at be been but by did do does for from had has have he her his how if in into is it its of on or "
+        "s she that their then there these they this to was were what when where which who whom whose why will with"
+    )
+)
+
+
+def sentences(text: str) -> list[str]:
+    return [stripped for sentence in sentencex.segment("en", text) if (stripped := sentence.strip())]
+
+
+def content_words(text: str) -> set[str]:
+    """The distinct words of `text`. English function words go, unless they are all there is."""
+    found = set(words(text))
+    return found - _FUNCTION_WORDS or found
