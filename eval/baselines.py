@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from veridic.errors import RowError
 from veridic.eval.grading import is_right
-from veridic.evidence.text import occurs
 from veridic.inputs import AnswerInputs, StanceInputs, VerifyInputs
+from veridic.metrics.answers import string_match
 from veridic.metrics.classification import Outcomes
 from veridic.metrics.overlap import content_words, sentences
 from veridic.types import Passage
@@ -35,7 +35,7 @@ def answer_in_context(row: Row) -> Guess:
     context = _joined(inputs.context)
     if not inputs.choices:
         return Guess("answered", context)
-    found = next((choice for choice in inputs.choices if occurs(choice, context)), None)
+    found = next((choice for choice in inputs.choices if string_match(context, [choice])), None)
     return Guess("answered" if found else "unanswerable", found)
 
 
@@ -58,7 +58,7 @@ def answer_by_overlap(row: Row) -> Guess:
 
 def verify_in_context(row: Row) -> Guess:
     inputs = VerifyInputs.read(row)
-    return Guess("correct" if occurs(inputs.answer, _joined(inputs.context)) else "incorrect")
+    return Guess("correct" if string_match(_joined(inputs.context), [inputs.answer]) else "incorrect")
 
 
 def verify_by_overlap(row: Row) -> Guess:

@@ -41,7 +41,7 @@ def _benchmark(section: Section, limit: int) -> dict[str, Any]:
 
 def _failed(results: Sequence[Result], limit: int) -> tuple[int, list[Result]]:
     """How many results are wrong or errors, and `limit` of them, taken in turn from each kind of failure."""
-    positions = np.flatnonzero(~outcomes_of(results).right)
+    positions = np.flatnonzero(~outcomes_of(results).right).tolist()
     kinds: dict[tuple[str, str | None], list[Result]] = {}
     for result in (results[position] for position in positions):
         kinds.setdefault((result.input["label"], result.error.kind if result.error else result.verdict), []).append(

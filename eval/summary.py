@@ -177,7 +177,7 @@ class _Scorer:
 
 
 def _baselines(results: Sequence[Result], rows: Indexes, groups: Groups, scorer: _Scorer) -> dict[str, Scores]:
-    inputs = [result.input for result in results]
+    inputs = [result.input | {"target": result.target} if result.target else result.input for result in results]
     scores = {
         name: scorer.score(baselines.apply(rule, inputs), rows, groups)
         for name, rule in scorer.scoring.baselines.items()

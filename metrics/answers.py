@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from veridic.evidence.text import normalise
+from veridic.metrics.overlap import bulk_words
 
 
 def string_match(answer: str, references: Sequence[str]) -> bool:
     """Whether a gold answer stands in `answer` as whole words."""
-    padded = f" {normalise(answer)} "
+    padded = f" {' '.join(bulk_words(answer)) or answer.strip()} "
     return any(key and f" {key} " in padded for key in map(normalise, references))
 
 

@@ -38,7 +38,7 @@ def hallucination_rate(outcomes: Outcomes) -> Statistic | None:
     right = accuracy(outcomes)
     if right is None:
         return None
-    return replace(right, of_totals=lambda totals: 1 - right.of_totals(totals), best=right.worst, worst=right.best)
+    return replace(right, of_totals=lambda totals: 1 - right.of_totals(totals))
 
 
 def precision(outcomes: Outcomes, label: str) -> Statistic | None:

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
-from scipy import linalg, stats
+from scipy import linalg
 
 Array = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
-RESAMPLES = 4000
+RESAMPLES = 2000
 _WEIGHTS_AT_ONCE = 2_000_000
 
 
@@ -115,7 +115,9 @@ def paired_t_test(first: Array, second: Array) -> tuple[float, float] | None:
     """Student's t and its two-sided p-value; None where every pair differs by the same amount, which leaves no t."""
     if np.allclose(first - second, first[0] - second[0]):
         return None
-    test = stats.ttest_rel(first, second)
+    from scipy.stats import ttest_rel  # Seconds to import, and a run of one system never needs it.
+
+    test = ttest_rel(first, second)
     return float(test.statistic), float(test.pvalue)
 
 

@@ -1,5 +1,8 @@
 """Sentences and content words, for rules that compare texts without a model."""
 
+from functools import lru_cache
+from itertools import chain
+
 import sentencex
 
 from veridic.evidence.text import words
@@ -18,5 +21,16 @@ def sentences(text: str) -> list[str]:
 
 def content_words(text: str) -> set[str]:
     """The distinct words of `text`. English function words go, unless they are all there is."""
-    found = set(words(text))
+    found = set(bulk_words(text))
     return found - _FUNCTION_WORDS or found
+
+
+def bulk_words(text: str) -> list[str]:
+    """The same as `words(text)`, and much faster over thousands of contexts, in which most tokens recur."""
+    return list(chain.from_iterable(map(_words_in, text.split()))) or words(text)
+
+
+@lru_cache(maxsize=200_000)
+def _words_in(token: str) -> tuple[str, ...]:
+    # The added word keeps `words` from sparing an article that stands alone.
+    return tuple(words(f"{token} x")[:-1])
