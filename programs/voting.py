@@ -88,7 +88,7 @@ Path = Callable[[int, float | None], dspy.Prediction]
 
 
 def poll(path: Path, temperatures: Sequence[float | None], stop_early: bool = False) -> Poll:
-    """Run `path(number, temperature)` for each temperature at once; with `stop_early`, only until one has a majority."""
+    """Run `path(number, temperature)` for each temperature at once; with `stop_early`, only up to a majority."""
 
     def attempt(number: int) -> dspy.Prediction | RowError:
         try:

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.commands import Outcome
+from support.server import ScriptedServer
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
 
@@ -23,3 +26,29 @@ def data():
     if not os.environ.get("VERIDIC_DATA"):
         pytest.skip("set VERIDIC_DATA to a folder of benchmark files")
     return Path(os.environ["VERIDIC_DATA"]).resolve()
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as running:
+        yield running
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command line in this process, in an empty folder."""
+    from veridic.cli.main import run
+
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        status = run([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def no_waits(monkeypatch):
+    """DSPy's retries come at once."""
+    monkeypatch.setattr("dspy.clients.execution._delay", lambda error, attempt: 0)

@@ -79,6 +79,10 @@ class Inputs(BaseModel):
     model_config = ConfigDict(extra="ignore")
 
     @classmethod
+    def required(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if field.is_required()]
+
+    @classmethod
     def read(cls, row: Mapping[str, Any]) -> Self:
         """The inputs in `row`, where a null counts as absent. Raises a `RowError` of kind `input`."""
         try:
@@ -87,8 +91,7 @@ class Inputs(BaseModel):
             problem = error.errors()[0]
             name = problem["loc"][0]
             if problem["type"] == "missing":
-                needed = ", ".join(name for name, field in cls.model_fields.items() if field.is_required())
-                raise RowError("input", f"Missing {name!r}. Give all of: {needed}.") from None
+                raise RowError("input", f"Missing {name!r}. Give all of: {', '.join(cls.required())}.") from None
             raise RowError("input", f"{name!r} {problem['msg'].removeprefix('Value error, ')}.") from None
 
     @classmethod

@@ -1,9 +1,8 @@
 """The one table of jobs: each one's inputs, verdicts, methods and metric."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import dspy
@@ -32,15 +31,20 @@ from veridic.programs.verify.self_resolve import SelfResolve
 
 @dataclass(frozen=True)
 class Method:
-    program: Callable[..., dspy.Module]
+    program: type[dspy.Module]
     summary: str
     calls: int = 1  # The most that a row can take.
     width: int = 1  # How many of them it issues together.
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # The options that make it an ablation.
     without_knowledge: str | None = None  # The method that this one amounts to when there is nothing to retrieve.
     caveat: str | None = None  # What a reader of a report should know.
 
     def takes(self, option: str) -> bool:
-        return option in inspect.signature(self.program).parameters
+        """Whether the program's constructor has this option, and the method leaves it open."""
+        return option in inspect.signature(self.program.__init__).parameters and option not in self.fixed
+
+    def build(self, **options: Any) -> dspy.Module:
+        return self.program(**self.fixed, **options)
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Job:
     default: str = "direct"
     sampling: Mapping[str, Any] = field(default_factory=lambda: {"max_tokens": 1024})
     spellings: Mapping[str, str] = field(default_factory=dict)  # Other ways in which files write its gold labels.
+    verdict_of_reference: str = ""  # The gold label of a row that has only a gold answer.
 
     def method(self, name: str) -> Method:
         if name not in self.methods:
@@ -65,9 +70,9 @@ _REASONS_ALOUD = "It reasons in writing, which the paper's cot prompt forbids, s
 _ANSWER = {
     "direct": Method(DirectAnswer, "the answer alone"),
     "sqv": Method(Sqv, "self-questioning and verification (FaithThinker)"),
-    "sqv-no-antithesis": Method(partial(Sqv, without="antithesis"), "sqv with a plain check of each step"),
-    "sqv-no-thesis": Method(partial(Sqv, without="thesis"), "sqv without the first sub-answer"),
-    "sqv-no-synthesis": Method(partial(Sqv, without="synthesis"), "sqv without evidence or conclusion"),
+    "sqv-no-antithesis": Method(Sqv, "sqv with a plain check of each step", fixed={"without": "antithesis"}),
+    "sqv-no-thesis": Method(Sqv, "sqv without the first sub-answer", fixed={"without": "thesis"}),
+    "sqv-no-synthesis": Method(Sqv, "sqv without evidence or conclusion", fixed={"without": "synthesis"}),
     "cot": Method(CotAnswer, "reason, then answer"),
     "self-consistency": Method(SelfConsistency, "vote over four cot paths", 4, 4),
     "self-refine": Method(SelfRefine, "draft, then up to three rounds of feedback and revision", 7),
@@ -83,12 +88,16 @@ _VERIFY = {
 }
 _STANCE = {
     "direct": Method(DirectStance, "the stance alone"),
-    "mpv": Method(Mpv, "verification from eleven perspectives, with retrieval (MPVStance)", 36, 11, "mpv-no-documents"),
-    "mpv-no-perspectives": Method(partial(Mpv, ablation="no-perspectives"), "mpv with one generic question", 6),
-    "mpv-no-rag": Method(partial(Mpv, None, "no-rag"), "mpv whose questions go unanswered", 25, 11),
-    "mpv-no-documents": Method(partial(Mpv, None, "no-documents"), "mpv answering without documents", 36, 11),
-    "mpv-no-revision": Method(partial(Mpv, ablation="no-revision"), "mpv without cross-check or revision", 24, 11),
-    "mpv-unrelated-questions": Method(partial(Mpv, ablation="unrelated-questions"), "mpv on idle questions", 25, 11),
+    "mpv": Method(Mpv, "eleven perspectives, with retrieval (MPVStance)", 36, 11, without_knowledge="mpv-no-documents"),
+    "mpv-no-perspectives": Method(Mpv, "mpv with one generic question", 6, fixed={"ablation": "no-perspectives"}),
+    "mpv-no-rag": Method(
+        Mpv, "mpv whose questions go unanswered", 25, 11, fixed={"ablation": "no-rag", "knowledge": None}
+    ),
+    "mpv-no-documents": Method(
+        Mpv, "mpv answering without documents", 36, 11, fixed={"ablation": "no-documents", "knowledge": None}
+    ),
+    "mpv-no-revision": Method(Mpv, "mpv without cross-check or revision", 24, 11, fixed={"ablation": "no-revision"}),
+    "mpv-unrelated-questions": Method(Mpv, "mpv on idle questions", 25, 11, fixed={"ablation": "unrelated-questions"}),
     "cot": Method(CotStance, "reason, then give the stance"),
 }
 
@@ -100,6 +109,7 @@ JOBS = {
         "accuracy",
         _ANSWER,
         spellings={"answerable": "answered", "unknown": "unanswerable", "inconsistent": "conflict"},
+        verdict_of_reference="answered",
     ),
     "verify": Job(
         "verify",

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from veridic.errors import UsageError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+KEY_VARIABLE = "VERIDIC_API_KEY"  # Its own, so that a provider's key never goes to someone else's server.
 
 
 def home() -> Path:
@@ -24,6 +25,7 @@ class Settings(BaseModel):
     method: str | None = None
     model: str | Path | None = None
     base_url: str | None = None
+    key_variable: str | None = KEY_VARIABLE
     device: str | None = None
     knowledge: Path | None = None
     encoding: str | None = None

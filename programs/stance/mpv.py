@@ -3,6 +3,7 @@
 from typing import Literal, Protocol, get_args
 
 import dspy
+from pydantic import Field
 
 from veridic.errors import UsageError
 from veridic.inputs import StanceInputs
@@ -24,7 +25,7 @@ class Verification(Step):
     stage: str = "verification"
     perspective: str
     question: str
-    passages: list[Passage] = []
+    passages: list[Passage] = Field(default_factory=list)
     answer: str | None = None
     finding: str | None = None
 

@@ -32,14 +32,19 @@ def test_windows_1252_is_read_with_a_warning(file, caplog):
     assert "--encoding" in caplog.text
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("Привет", "windows-1251"), ("日本語", "shift_jis"), (TEXT, "cp1252")])
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Привет", "windows-1251"), ("日本語", "shift_jis"), (TEXT, "cp1252"), (TEXT, "utf-8-sig")]
+)
 def test_a_named_encoding_is_used_without_a_warning(file, caplog, text, encoding):
     file.write_bytes(text.encode(encoding))
     assert read_text(file, encoding) == text
     assert not caplog.messages
 
 
-@pytest.mark.parametrize(("raw", "encoding"), [(b"\x81\x8d\x00\xff\x90", None), (b"caf\xe9", "utf-8"), (b"a", "nope")])
+@pytest.mark.parametrize(
+    ("raw", "encoding"),
+    [(b"\x81\x8d\x00\xff\x90", None), ("ab".encode("utf-16-le"), None), (b"caf\xe9", "utf-8"), (b"a", "nope")],
+)
 def test_bytes_that_are_not_such_text_are_refused(file, raw, encoding):
     file.write_bytes(raw)
     with pytest.raises(UsageError, match=encoding or r"notes\.txt"):

@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 
 from veridic.batch.rows import Item, read_results, to_json
 from veridic.batch.runner import Runner
+from veridic.digests import digest
 from veridic.errors import UsageError
-from veridic.models.call import digest
 from veridic.types import Result
 
 FORMAT_VERSION = 1

@@ -23,6 +23,7 @@ class Row:
     columns: Mapping[str, Any]
     line: int | None = None
     fault: str | None = None  # Why the row could not be read at all.
+    repeat: int = 0  # Each repeat of a row draws its own samples.
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import Any
 import dspy
 
 from veridic.batch.rows import Item, to_json
+from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.jobs import Job
 from veridic.metrics.entropy import group_entropy
 from veridic.models.adapter import CompactAdapter
-from veridic.models.call import digest
 from veridic.models.faults import ROW_FAULTS, as_row_error
 from veridic.models.form import form_of
 from veridic.models.ledger import Ledger, recording
@@ -28,23 +28,21 @@ from veridic.types import Entropy, Result
 class Runner:
     """A method, its model and its knowledge. It holds no state of a run, so threads may share it."""
 
-    def __init__(self, job: Job, settings: Settings, knowledge: Any = None) -> None:
-        """`knowledge` is an open index, in place of the path in `settings`."""
+    def __init__(self, job: Job, settings: Settings) -> None:
         self.job = job
         self.settings = settings
-        self.name, self._warnings = choose_method(job, settings, knowledge is not None)
+        self.name, self._warnings = choose_method(job, settings)
         self.method = job.method(self.name)
         options = program_options(job, self.name, settings)
         self.engine = open_engine(settings)
         sampling = {**job.sampling, **settings.model_dump(include={"max_tokens"}, exclude_none=True)}
         self._lm = ChatModel(self.engine, **sampling)
-        if not self.method.takes("knowledge"):
-            knowledge = None
-        elif knowledge is None and settings.knowledge is not None:
+        knowledge = None
+        if settings.knowledge is not None and self.method.takes("knowledge"):
             from veridic.evidence.index import Index
 
             knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
-        self.program = self.method.program(**options, **({} if knowledge is None else {"knowledge": knowledge}))
+        self.program = self.method.build(**options, **({} if knowledge is None else {"knowledge": knowledge}))
         self.identity = {
             "job": job.name,
             "method": self.name,
@@ -83,8 +81,9 @@ class Runner:
         try:
             if isinstance(item.inputs, RowError):
                 raise item.inputs
+            lm = self._lm.copy(rollout_id=item.row.repeat) if item.row.repeat else self._lm
             # DSPy's own trace and history would keep every prompt of a long run in memory.
-            with recording(ledger), dspy.context(lm=self._lm, adapter=CompactAdapter(), trace=[], disable_history=True):
+            with recording(ledger), dspy.context(lm=lm, adapter=CompactAdapter(), trace=[], disable_history=True):
                 result = Result(**self.program(**dict(item.inputs)))
         except ROW_FAULTS as error:
             result = Result(error=as_row_error(error).as_failure())
@@ -97,13 +96,13 @@ class Runner:
         return result
 
 
-def choose_method(job: Job, settings: Settings, has_knowledge: bool = False) -> tuple[str, list[str]]:
+def choose_method(job: Job, settings: Settings) -> tuple[str, list[str]]:
     """The method that will really run, and what each row should say about that."""
     name = settings.method or job.default
     method = job.method(name)
     if settings.knowledge is not None and not method.takes("knowledge"):
         return name, [f"{name} retrieves nothing, so the knowledge was not used."]
-    if settings.knowledge is None and not has_knowledge and method.without_knowledge:
+    if settings.knowledge is None and method.without_knowledge:
         return method.without_knowledge, [f"Without --knowledge, {name} runs as {method.without_knowledge}."]
     return name, []
 

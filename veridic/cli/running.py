@@ -56,8 +56,7 @@ def run_job(
 
 
 def _one_input(job: str, columns: dict[str, Any]) -> list[Item]:
-    fields = job_named(job).inputs.model_fields
-    if missing := [name for name, field in fields.items() if field.is_required() and name not in columns]:
+    if missing := [name for name in job_named(job).inputs.required() if name not in columns]:
         flags = ", and ".join(_FLAGS[name] for name in missing)
         raise UsageError(f"Missing {' and '.join(missing)}. Pass {flags}, or a FILE of rows.")
     return checked_items(job, columns)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veridic.errors import UsageError
+from veridic.models.hub import quiet_loading
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"  # Pinned, so that a saved index fits on every machine.
@@ -90,16 +91,9 @@ def _tokenizer() -> Any:
 def _model() -> Any:
     import torch
     from transformers import AutoModel
-    from transformers.utils import logging
 
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
-    try:
+    with quiet_loading():
         return AutoModel.from_pretrained(_folder(), dtype=torch.float32).eval()
-    finally:
-        logging.set_tqdm_hook(hook)
-        logging.set_verbosity(verbosity)
 
 
 def _folder() -> Path:

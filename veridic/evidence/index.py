@@ -1,7 +1,5 @@
 """A searchable knowledge base, kept in step with its documents. docs/retrieval.md describes it."""
 
-import hashlib
-import json
 import logging
 import os
 from collections.abc import Sequence
@@ -11,6 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from veridic import settings
+from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.evidence import embedder, store
 from veridic.evidence.documents import read_documents
@@ -36,6 +35,7 @@ class Index:
         self.location = location
         self.fingerprint = contents.fingerprint
         self.sources = len({passage.source for passage in contents.passages})
+        self.passages = contents.passages
         self._contents = contents
         self._vectors = vectors
         self._dense = Dense(vectors)
@@ -62,7 +62,7 @@ class Index:
                 return cls(*stored, folder)
             source, encoding = contents.source, encoding or contents.encoding
         else:
-            folder = settings.home() / "indexes" / _digest(str(path.resolve()))[:16]
+            folder = settings.home() / "indexes" / digest(str(path.resolve()))[:16]
             source, stored = path, _read_cache(folder)
 
         documents = read_documents(source, encoding)
@@ -144,8 +144,4 @@ def _check_embedder(contents: store.Contents, folder: Path) -> None:
 
 
 def _fingerprint(documents: Sequence[Passage]) -> str:
-    return _digest([embedder.NAME, SETTINGS, [(document.source, document.text) for document in documents]])
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+    return digest([embedder.NAME, SETTINGS, [(document.source, document.text) for document in documents]])

@@ -1,20 +1,15 @@
 """A request and its reply as the engines see them, and their DSPy forms."""
 
-import hashlib
-import json
-from typing import Any, Self
+from typing import Self
 
 from dspy.lm15 import Message, Request, Response, TextPart, ThinkingPart, Usage
 from pydantic import BaseModel
 
+from veridic.digests import digest
 from veridic.errors import RowError
 from veridic.models.form import Slot
 
 DEFAULT_MAX_TOKENS = 1024
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 class Call(BaseModel):

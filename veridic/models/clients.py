@@ -1,6 +1,7 @@
 """Two ways to reach a remote model: a server that the user names, and DSPy's hosted providers."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -11,9 +12,8 @@ from dspy.clients.engines import LM15Engine
 from urllib3.exceptions import MaxRetryError, ReadTimeoutError
 
 from veridic.errors import RowError, UsageError
-from veridic.settings import Settings
+from veridic.settings import KEY_VARIABLE, Settings
 
-KEY_VARIABLE = "VERIDIC_API_KEY"  # Its own variable, so that a provider's key never goes to someone else's server.
 DEFAULT_TIMEOUT = 600.0
 CONNECT_TIMEOUT = 10.0
 LONGEST_WAIT = 60.0
@@ -46,15 +46,16 @@ def _timed_out(address: str, seconds: float) -> RowError:
 class ServerClient:
     """Posts the request itself: DSPy's client drops the text of errors that are not in OpenAI's envelope."""
 
-    key_advice = f"Set {KEY_VARIABLE} to this server's key."
     address_advice = "Check --base-url (it usually ends in /v1) and --model."
 
     def __init__(self, settings: Settings) -> None:
         self.address = _checked_url(settings.base_url or "")
         self._timeout = settings.timeout or DEFAULT_TIMEOUT
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        variable = settings.key_variable
+        self.key_advice = f"Put this server's key in {variable or 'a variable, and name that with key-variable='}."
+        self._key = os.environ.get(variable, "").strip() if variable else ""
         if not (self._key.isascii() and self._key.isprintable()):
-            raise UsageError(f"{KEY_VARIABLE} holds characters that no key has. Copy the key again.")
+            raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
         self._session = requests.Session()
         self._session.mount(self.address, requests.adapters.HTTPAdapter(pool_maxsize=settings.concurrency))
         if self._key:
@@ -165,7 +166,9 @@ class HostedClient:
             keys = " or ".join(getattr(error, "env_keys", None) or ["its key variable"])
             raise UsageError(f"{self.address} needs a key: set {keys}. {self.address_advice}") from None
         except lm15.TransportError as error:
-            if "timed out" in str(error).lower() and "connect" not in str(error).lower():
+            if re.search(r"failed to connect|connect.* timed out|timed out connecting|tls", str(error), re.IGNORECASE):
+                raise UsageError(f"Cannot open a connection to {self.address}. Check the network.") from None
+            if "timed out" in str(error):
                 raise _timed_out(self.address, self._timeout) from None
             raise
         except lm15.LM15Error as error:

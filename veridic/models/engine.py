@@ -7,10 +7,11 @@ from typing import Any, Self
 
 from dspy.lm15 import Request, Response
 
+from veridic.digests import digest
 from veridic.errors import RowError
 from veridic.models import ledger
 from veridic.models.cache import ReplyCache
-from veridic.models.call import Call, Reply, digest
+from veridic.models.call import Call, Reply
 from veridic.settings import Settings
 
 

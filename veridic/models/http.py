@@ -5,9 +5,10 @@ from typing import Any, NoReturn
 
 from dspy import lm15
 
+from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.models import logprobs
-from veridic.models.call import Call, Reply, digest
+from veridic.models.call import Call, Reply
 from veridic.models.clients import Client, Rejected
 from veridic.models.engine import Engine
 from veridic.settings import Settings

@@ -9,8 +9,8 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
 
+from veridic.digests import digest
 from veridic.errors import UsageError
-from veridic.models.call import digest
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ import dspy
 from dspy.lm15 import Request
 from dspy.utils.exceptions import LMError
 
+from veridic.digests import digest
 from veridic.errors import RowError, UsageError, VeridicError
 from veridic.models import ledger
-from veridic.models.call import digest
 from veridic.models.engine import Engine
 from veridic.settings import Settings
 

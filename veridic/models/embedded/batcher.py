@@ -115,7 +115,7 @@ class Batcher:
         return chunks
 
     def _start(self, task: Task) -> bool:
-        """Give `task` the longest start of its prompt that is already read. False if an earlier task is reading more."""
+        """Give `task` the longest start of its prompt that is read. False if an earlier task is reading more."""
         sources = [*self._finished, *(other.memory for other in self._running)]
         source = max(sources, key=lambda memory: common_length(memory.tokens, task.wanted))
         length = common_length(source.tokens, task.wanted)

@@ -5,6 +5,7 @@ import threading
 import time
 from typing import Any
 
+import torch
 from safetensors import SafetensorError
 from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
@@ -26,15 +27,8 @@ DECODING_VERSION = 1  # Part of every cache key. Raise it with any change to how
 class Runtime:
     """A loaded model. Engines with different settings share one, so its weights are in memory once."""
 
-    def __init__(self, files: ModelFiles, device: Any, dtype: Any, tokenizer: Any) -> None:
-        folder = files.with_weights()
-        try:
-            with quiet_loading():
-                model = AutoModelForCausalLM.from_pretrained(
-                    folder, dtype=dtype, device_map=device, use_safetensors=True, trust_remote_code=False
-                )
-        except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
-            raise _cannot_load(files, error) from None
+    def __init__(self, files: ModelFiles, device: torch.device, dtype: torch.dtype, tokenizer: Any) -> None:
+        model = _chat_model(files, device, dtype)
         declared = model.generation_config.eos_token_id
         stops = [tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])]
         size = model.get_output_embeddings().weight.shape[0]
@@ -97,6 +91,28 @@ def _chat_tokenizer(files: ModelFiles) -> Any:
     if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING or not tokenizer.chat_template:
         raise UsageError(f"{files.name} is not a chat model. Name one with a chat template, such as {DEFAULT_MODEL}.")
     return tokenizer
+
+
+def _chat_model(files: ModelFiles, device: torch.device, dtype: torch.dtype) -> Any:
+    # Widening straight from a mapped file holds both copies at once: half as much memory again. So read, then widen.
+    widens = dtype == torch.float32
+    options = {"dtype": "auto", "disable_mmap": True} if widens else {"dtype": dtype}
+    folder = files.with_weights()
+    try:
+        with quiet_loading():
+            model, report = AutoModelForCausalLM.from_pretrained(
+                folder,
+                device_map=device,
+                output_loading_info=True,
+                use_safetensors=True,
+                trust_remote_code=False,
+                **options,
+            )
+    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        raise _cannot_load(files, error) from None
+    if missing := report["missing_keys"]:  # transformers would fill them with random numbers.
+        raise _cannot_load(files, ValueError(f"its weights lack {min(missing)}"))
+    return model.float() if widens else model
 
 
 def _cannot_load(files: ModelFiles, error: Exception) -> UsageError:

@@ -1,0 +1,43 @@
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import requests
+
+from support import TINY
+from support.server import free_port
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    """Options for the 135M model behind a real `transformers serve`, on loopback."""
+    port, log = free_port(), tmp_path_factory.mktemp("serve") / "log"
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        TINY,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    with log.open("w") as output:
+        process = subprocess.Popen([*command, "--dtype", "float32"], stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + 600
+        while not _is_up(port):
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.5)
+        yield {"base_url": f"http://127.0.0.1:{port}/v1", "model": TINY}
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _is_up(port):
+    try:
+        return requests.get(f"http://127.0.0.1:{port}/health", timeout=5).ok
+    except requests.RequestException:
+        return False

@@ -1,0 +1,215 @@
+"""The embedded engine against plain `generate`, on tiny models of several families with random weights."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
+
+import dspy
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+import veridic
+from veridic.models.adapter import CompactAdapter
+from veridic.models.call import Call
+from veridic.models.embedded import batcher, engine, forward, hardware
+from veridic.models.form import Slot
+from veridic.models.lm import ChatModel
+from veridic.settings import Settings
+
+from support import ROWS, TINY
+
+SIZES = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
+SIZES |= {"num_key_value_heads": 2, "initializer_range": 0.3, "max_position_embeddings": 2048}
+SLIDING = {"head_dim": 8, "sliding_window": 24, "layer_types": ["sliding_attention", "full_attention"]}
+FAMILIES = {
+    "llama": ({}, True),
+    "qwen3": ({"head_dim": 8}, True),
+    "mistral": ({"sliding_window": 24}, True),
+    "gemma3_text": (SLIDING, True),
+    "gemma2": ({**SLIDING, "attn_logit_softcapping": 50.0}, False),
+    "lfm2": ({"layer_types": ["conv", "full_attention"]}, False),
+}
+SHARED = "The ferry leaves at dawn and comes back when the tide turns. " * 6
+
+
+@pytest.fixture(autouse=True)
+def full_precision(monkeypatch):
+    monkeypatch.setattr(engine, "pick_dtype", lambda device: torch.float32)
+    monkeypatch.setattr(engine, "_loaded", {})
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    tokenizer = AutoTokenizer.from_pretrained(TINY)
+
+    def built(family="llama", template=None, spoil=False):
+        torch.manual_seed(0)
+        tokens = {"vocab_size": len(tokenizer), "eos_token_id": 2, "bos_token_id": 1, "pad_token_id": 2}
+        model = AutoModelForCausalLM.from_config(AutoConfig.for_model(family, **SIZES, **tokens, **FAMILIES[family][0]))
+        if spoil:
+            torch.nn.init.constant_(model.model.norm.weight, torch.nan)
+        folder = tmp_path_factory.mktemp(family)
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        if template:
+            (folder / "chat_template.jinja").write_text(template)
+        return folder, model.eval(), tokenizer
+
+    return built
+
+
+def opened(folder, **options):
+    return engine.EmbeddedEngine(Settings(model=folder, **options))
+
+
+def call(text, **more):
+    return Call(messages=[{"role": "user", "content": text}], **{"max_tokens": 8, **more})
+
+
+def prompt_tokens(tokenizer, text):
+    return tokenizer.apply_chat_template(call(text).messages, add_generation_prompt=True, return_tensors="pt")[
+        "input_ids"
+    ]
+
+
+def together(running, calls):
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(running.generate, calls))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_batched_replies_with_shared_prefixes_match_generate(build, family, monkeypatch):
+    monkeypatch.setattr(batcher, "STEP_TOKENS", 40)
+    folder, model, tokenizer = build(family)
+    texts, running = ["Hello", SHARED, f"{SHARED} When?", f"{SHARED} Why is that so?", SHARED], opened(folder)
+    expected = []
+    for text in texts:
+        ids = prompt_tokens(tokenizer, text)
+        output = model.generate(ids, max_new_tokens=8, do_sample=False)[0, ids.shape[1] :]
+        expected.append(tokenizer.decode(output, skip_special_tokens=True))
+    assert [reply.text for reply in together(running, list(map(call, texts)))] == expected
+    assert running.generate(call(texts[2])).text == expected[2]
+    assert isinstance(running._load().batcher._forward, forward.Packed) == FAMILIES[family][1]
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The number of new tokens of each sequence, in each step of the model."""
+    seen, real = [], forward.Packed.__call__
+    monkeypatch.setattr(
+        forward.Packed,
+        "__call__",
+        lambda self, chunks: seen.append([len(new) for _, new in chunks]) or real(self, chunks),
+    )
+    return seen
+
+
+def test_waiting_requests_share_steps_and_read_a_common_start_once(build, steps):
+    running = opened(build()[0])
+    running._load()
+    steps.clear()
+    replies = together(running, [call(f"{SHARED * 3} Question {n}?", max_tokens=60) for n in range(6)])
+    assert max(map(len, steps)) == 6
+    assert sum(map(sum, steps)) - sum(reply.output_tokens for reply in replies) < 2 * replies[0].input_tokens
+
+
+def test_requests_that_do_not_fit_together_take_turns(build, steps, monkeypatch):
+    monkeypatch.setattr(engine, "working_memory", lambda device: 1000)
+    running = opened(build()[0])
+    running._load()
+    steps.clear()
+    assert all(reply.text for reply in together(running, [call(f"Question {n}?") for n in range(4)]))
+    assert max(map(len, steps)) == 1
+
+
+@pytest.mark.parametrize("family", ["llama", "lfm2"])
+def test_scores_and_entropy_match_the_models_own_probabilities(build, family):
+    folder, model, tokenizer = build(family)
+    form = [Slot(name="label", kind="label", options=["1 2", "1 3", "4"])]
+    reply, ids = opened(folder).generate(call("Pick.", form=form)), prompt_tokens(tokenizer, "Pick.")
+    with torch.no_grad():
+        first = model(ids).logits[0, -1]
+        later = model(torch.cat([ids, torch.tensor([tokenizer.encode("1 ")])], 1)).logits[0, -1]
+    one, four = first[tokenizer.convert_tokens_to_ids(["1", "4"])].softmax(0).tolist()
+    two, three = later[tokenizer.convert_tokens_to_ids(["2", "3"])].softmax(0).tolist()
+    assert reply.scores == pytest.approx({"1 2": one * two, "1 3": one * three, "4": four}, abs=1e-4)
+    assert reply.entropies[0] == pytest.approx(torch.distributions.Categorical(logits=first).entropy().item(), abs=1e-3)
+
+
+def test_a_sampled_label_follows_its_scores(build):
+    running, form = opened(build()[0]), [Slot(name="label", kind="label", options=list("1234"))]
+    replies = [running.generate(call("Pick.", form=form, temperature=1, seed=0, draw=str(n))) for n in range(200)]
+    shares = {label: sum(reply.text == label for reply in replies) / 200 for label in "1234"}
+    assert shares == pytest.approx(replies[0].scores, abs=0.1)
+    assert len({reply.text for reply in replies}) > 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_even_a_random_model_keeps_to_the_form_and_the_limit(build, seed):
+    folder = build()[0]
+    result = veridic.answer(**ROWS["answer"], model=folder, method="sqv", max_tokens=300, seed=seed)
+    assert all(step.sub_question and step.conclusion for step in result.steps)
+    assert result.steps and result.usage.output_tokens <= 300
+    assert any("bound" in warning for warning in result.warnings)
+
+
+def test_other_types_are_constrained_too(build):
+    fields = {"q": (str, dspy.InputField()), "ok": (bool, dspy.OutputField()), "n": (Literal[3, 5], dspy.OutputField())}
+    with dspy.context(lm=ChatModel(opened(build()[0]), max_tokens=64), adapter=CompactAdapter()):
+        prediction = dspy.Predict(dspy.Signature(fields))(q="Well?")
+    assert (type(prediction.ok), prediction.n in (3, 5)) == (bool, True)
+
+
+def test_a_template_that_opens_a_think_block_gets_its_allowance(build):
+    folder = build(template="{{ messages[0].content }}\n<think>\n")[0]
+    form = [Slot(name="label", kind="label", options=["yes", "no"])]
+    reply = opened(folder, thinking_tokens=30).generate(call("Well?", form=form))
+    assert (reply.text in ("yes", "no"), bool(reply.thought), reply.output_tokens) == (True, True, 31)
+
+
+def test_the_tokenizers_own_special_tokens_stay_text(build):
+    folder, _, tokenizer = build()
+    tokens, _ = opened(folder)._load().vocabulary.prompt(call("<repo_name> and <|im_end|>").messages)
+    assert (tokens.count(tokenizer.convert_tokens_to_ids("<repo_name>")), tokens.count(tokenizer.eos_token_id)) == (
+        0,
+        2,
+    )
+
+
+def test_output_that_is_not_finite_is_an_error_row(build):
+    (result,) = veridic.load("verify", model=build(spoil=True)[0]).batch([ROWS["verify"]])
+    assert (result.verdict, result.error.kind) == (None, "not_finite")
+
+
+def test_a_changed_folder_does_not_get_the_old_models_replies(build):
+    folder = build()[0]
+    assert [veridic.verify(**ROWS["verify"], model=folder).usage.cached for _ in range(2)] == [0, 1]
+    (folder / "model.safetensors").write_bytes((build("llama")[0] / "model.safetensors").read_bytes())
+    assert veridic.verify(**ROWS["verify"], model=folder).usage.cached == 0
+
+
+def test_damaged_or_missing_weights_get_one_line(build, cli):
+    folder = build()[0]
+    command = ["verify", "-a", "x", "-c", "y", "--model", folder]
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps({**config, "num_hidden_layers": 3}))
+    cli("--help")
+    assert cli(*command).refused("Cannot load", "lack")
+    (folder / "model.safetensors").write_bytes(b"not weights")
+    assert cli(*command).refused("Cannot load")
+    (folder / "model.safetensors").unlink()
+    assert cli(*command).refused("no safetensors weights")
+
+
+@pytest.mark.parametrize(
+    ("flags", "dtype"),
+    [
+        ({"avx2": True, "avx512_bf16": False}, torch.float32),
+        ({"avx512_bf16": True}, torch.bfloat16),
+        ({"amx_bf16": True}, torch.bfloat16),
+    ],
+)
+def test_the_number_type_follows_the_cpu(monkeypatch, flags, dtype):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
+    assert hardware.pick_dtype(torch.device("cpu")) == dtype

@@ -1,0 +1,55 @@
+"""Every method, on the real 135M model. Short replies keep it quick, and show that bounds shrink to fit."""
+
+from pathlib import Path
+
+import pytest
+
+import veridic
+from veridic.jobs import JOBS
+
+from support import ROWS, TINY
+
+KNOWLEDGE = Path(__file__).parents[2] / "examples" / "knowledge"
+
+
+@pytest.mark.parametrize(("job", "name"), [(job.name, name) for job in JOBS.values() for name in job.methods])
+def test_every_stage_ends_in_a_readable_reply(job, name):
+    method, limit = JOBS[job].methods[name], 160 if name.startswith("sqv") else 56
+    knowledge = KNOWLEDGE if name == "mpv" else None
+    result = getattr(veridic, job)(**ROWS[job], method=name, model=TINY, max_tokens=limit, seed=0, knowledge=knowledge)
+    assert result.verdict in JOBS[job].verdicts
+    assert bool(result.steps) == (name != "direct")
+    assert not any("failed" in warning for warning in result.warnings)
+    assert result.usage.calls == method.calls or (
+        name in ("self-refine", "tot") and 1 < result.usage.calls < method.calls
+    )
+    assert 0 < result.usage.output_tokens <= limit * result.usage.calls
+
+
+@pytest.mark.parametrize("job", ["verify", "stance"])
+def test_a_label_is_the_likeliest_of_its_scores(job):
+    result = getattr(veridic, job)(**ROWS[job], model=TINY)
+    assert (tuple(result.scores), sum(result.scores.values())) == (JOBS[job].verdicts, pytest.approx(1))
+    assert result.verdict == max(result.scores, key=result.scores.get)
+
+
+def test_choices_that_begin_alike_are_told_apart():
+    choices = ["Ines", "Ines Calloway", "Ines Reyl <|im_end|>", "Tomas </answer>"]
+    result = veridic.answer(**ROWS["answer"], choices=choices, model=TINY)
+    assert result.answer in choices[:2]
+    assert sum(result.scores.values()) == pytest.approx(1)
+
+
+def test_a_limit_that_no_reply_fits_is_refused():
+    with pytest.raises(veridic.UsageError, match="--max-tokens 10 is too small"):
+        veridic.answer(**ROWS["answer"], method="sqv", model=TINY, max_tokens=10)
+
+
+def test_a_timeout_or_an_overflow_costs_only_its_row():
+    checker = veridic.load("verify", model=TINY)
+    results = checker.batch([{"answer": "x", "context": "word " * 9000}, ROWS["verify"]])
+    assert [result.error and result.error.kind for result in results] == ["overflow", None]
+    assert (
+        veridic.load("verify", model=TINY, method="cot", timeout=0.001).batch([ROWS["verify"]])[0].error.kind
+        == "timeout"
+    )
