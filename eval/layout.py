@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from statistics import mode
 from typing import NamedTuple
 
 from veridic.eval.comparison import Comparison, Scored
@@ -21,10 +22,9 @@ class Column(NamedTuple):
     cells: list[Estimate | None]
 
     @property
-    def n(self) -> int | None:
-        """The n that all cells share, if they do; otherwise each cell states its own."""
-        sizes = {cell.n for cell in self.cells if cell}
-        return sizes.pop() if len(sizes) == 1 else None
+    def n(self) -> int:
+        """The n of most cells, for the heading. A cell with another states its own."""
+        return mode(cell.n for cell in self.cells if cell)
 
 
 class Grid(NamedTuple):
@@ -39,9 +39,12 @@ class Section:
 
     benchmark: str
     headline: str
+    ranking: str
     systems: list[Scored]
     scores: Grid
     groups: list[Grid]
+    accuracy_groups: list[Grid]
+    """Accuracy by group, where `groups` holds another metric."""
     details: Grid
     comparisons: list[Comparison]
     notes: list[str]
@@ -62,7 +65,7 @@ def figures(estimate: Estimate, sign: str = "") -> tuple[str, str, str]:
     """The value and its bounds, with the decimals that their size needs: 0.62, 0.0041, 36.0, 1,200."""
     size = max(abs(estimate.low), abs(estimate.high))
     decimals = 0 if size >= 100 else 1 if size >= 10 else 2
-    if 0 < size < 0.1:
+    if estimate.value and 0 < size < 0.05:
         decimals = min(6, 1 - math.floor(math.log10(size)))
     value, low, high = (f"{number:{sign}z,.{decimals}f}" for number in (estimate.value, estimate.low, estimate.high))
     return value, low, high
@@ -82,19 +85,19 @@ def _section(given: list[Scored], comparisons: list[Comparison]) -> Section:
     def overall(name: str, heading: str) -> Column:
         return Column(heading, [each.metrics.get(name) for each in scores])
 
-    def grouped(dimension: str, value: str, name: str) -> list[Estimate | None]:
-        return [each.groups.get(dimension, {}).get(value, {}).get(name) for each in scores]
+    def by_group(name: str) -> list[Grid]:
+        guard = [overall(scoring.guard, f"{label(scoring.guard)}, all rows")] if scoring.guard else []
+        grids = []
+        for dimension in dict.fromkeys(key for system in systems for key in system.summary.groups):
+            values = sorted({value for system in systems for value in system.summary.groups.get(dimension, {})})
+            columns = [
+                Column(value, [each.groups.get(dimension, {}).get(value, {}).get(name) for each in scores])
+                for value in values
+            ]
+            grids.append(_grid(f"{label(name)} by {dimension}", lines, columns + guard))
+        return [grid for grid in grids if grid.columns]
 
     shown = list(dict.fromkeys([lead.headline, *scoring.shown]))
-    guard = [overall(scoring.guard, f"{label(scoring.guard)}, all rows")] if scoring.guard else []
-    groups = []
-    for dimension in dict.fromkeys(name for system in systems for name in system.summary.groups):
-        values = sorted({value for system in systems for value in system.summary.groups.get(dimension, {})})
-        # Accuracy is there for the dimensions that papers report by it, and for groups that leave the metric undefined.
-        for name in dict.fromkeys([lead.metric, "accuracy"]):
-            columns = [Column(value, grouped(dimension, value, name)) for value in values]
-            groups.append(_grid(f"{label(name)} by {dimension}", lines, columns + guard))
-
     rest = [
         name
         for name in metric_names(lead.job)
@@ -104,10 +107,12 @@ def _section(given: list[Scored], comparisons: list[Comparison]) -> Section:
     return Section(
         benchmark=given[0].benchmark,
         headline=lead.headline,
+        ranking=f"ranked by {label(lead.headline)}" + (f" over {lead.mean_over}" if lead.mean_over else ""),
         systems=systems,
         scores=_grid("scores", lines, [overall(name, label(name)) for name in shown]),
-        groups=[grid for grid in groups if grid.columns],
-        details=Grid("other metrics and cost", [Line(label(name)) for name in rest], details),
+        groups=by_group(lead.metric),
+        accuracy_groups=[] if lead.metric == "accuracy" else by_group("accuracy"),
+        details=_grid("other metrics and cost", [Line(label(name)) for name in rest], details),
         comparisons=comparisons,
         notes=list(_notes(given)),
     )

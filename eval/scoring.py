@@ -71,7 +71,7 @@ SCORING = {
             "answer in context": baselines.verify_in_context,
             "word overlap": baselines.verify_by_overlap,
         },
-        shown=("accuracy", "balanced_accuracy", "f1", "precision", "recall"),
+        shown=("balanced_accuracy", "f1", "precision", "recall"),
         evidence="context",
     ),
     "stance": Scoring(

@@ -86,9 +86,10 @@ def by_row(columns: NDArray, rows: Indexes) -> Array:
 def estimate(statistic: Statistic, rows: Indexes, seed: int = 0) -> Estimate:
     """The statistic with its interval. Results that share a number in `rows` are repeats of one row."""
     lines = by_row(statistic.columns, rows)
+    lines = lines[lines.any(axis=1)]
     totals = _resample(lines, np.vstack([statistic.best, statistic.worst]), 1.0, seed)
     value = statistic.of_totals(lines.sum(axis=0))
-    return _interval(float(value), statistic.of_totals(totals), int(lines.any(axis=1).sum()))
+    return _interval(float(value), statistic.of_totals(totals), len(lines))
 
 
 def paired_difference(

@@ -22,7 +22,8 @@ def test_every_score_is_whole_within_the_width(claims, scored, width):
     assert max(map(len, text.splitlines())) <= width and "…" not in text
     for system in systems:
         for estimate in system.summary.metrics.values():
-            assert "{} [{}, {}]".format(*figures(estimate)) in text
+            value, low, high = figures(estimate)
+            assert f"{value} {low.removeprefix('0')}–{high.removeprefix('0')}" in text
     assert text.index("a-method") < text.index("direct") < text.index("always correct")
     for expected in ("n=24", "accuracy by hops", "t-test p", "direct: Error rows, counted as wrong: 6 timeout."):
         assert expected in text
@@ -33,7 +34,7 @@ def test_false_abstentions_stand_beside_each_groups_score(stored, scored):
     by_kind = (
         printed([scored("shy", results, job="answer")], 100).split("accuracy by kind")[1].split("other metrics")[0]
     )
-    assert [line.count("1.00 [") for line in by_kind.splitlines() if line.startswith("shy")] == [2]
+    assert [line.count("1.00 .") for line in by_kind.splitlines() if line.startswith("shy")] == [2]
 
 
 def test_different_rows_are_pointed_out(claims, scored):
