@@ -15,6 +15,7 @@ from veridic.metrics.intervals import Estimate
 _NAME_WIDTH = 30
 _TITLE_WIDTH = 17
 _GAP = 2
+_MAX_PAIRS = 15
 
 
 def print_tables(scored: Sequence[Scored], comparisons: Sequence[Comparison], console: Console) -> None:
@@ -28,9 +29,13 @@ def print_tables(scored: Sequence[Scored], comparisons: Sequence[Comparison], co
             for table in _tables(grid, console.width):
                 console.print(table)
                 console.print()
-        for metric in dict.fromkeys(pair.metric for pair in section.comparisons):
+        pairs, best = section.comparisons, section.systems[0].system
+        if len(pairs) > _MAX_PAIRS:
+            pairs = [pair for pair in pairs if best in (pair.first, pair.second)]
+            console.print(_text(f"Of {len(section.comparisons)} pairs, those with {best}; the report has all."))
+        for metric in dict.fromkeys(pair.metric for pair in pairs):
             console.print(_text(f"paired tests: first − second in {label(metric)}", "bold"))
-            console.print(_paired([pair for pair in section.comparisons if pair.metric == metric]))
+            console.print(_paired([pair for pair in pairs if pair.metric == metric]))
             console.print()
         for note in section.notes:
             console.print(_text(f"Note: {note}"))

@@ -1,8 +1,8 @@
 """Bootstrap intervals and paired tests, for any metric that is a function of column totals.
 
 The bootstrap is the Bayesian one: a resample gives every row a random positive weight, so a rare class never drops out
-of it. A bounded metric also gets half an imagined row at each of its extremes, which keeps the interval open when every
-real row agrees. For a plain rate this is the Jeffreys interval.
+of it. For a bounded metric, one end of the interval allows for one more row at the metric's worst and the other for one
+at its best, which keeps it open when every real row agrees. For a plain rate this is the Clopper-Pearson interval.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,6 +17,7 @@ Array = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
 RESAMPLES = 2000
+PAIRED_RESAMPLES = 20_000  # A p-value near 0.05 needs more than an interval does.
 _WEIGHTS_AT_ONCE = 2_000_000
 
 
@@ -87,9 +88,10 @@ def estimate(statistic: Statistic, rows: Indexes, seed: int = 0) -> Estimate:
     """The statistic with its interval. Results that share a number in `rows` are repeats of one row."""
     lines = by_row(statistic.columns, rows)
     lines = lines[lines.any(axis=1)]
-    totals = _resample(lines, np.vstack([statistic.best, statistic.worst]), 1.0, seed)
-    value = statistic.of_totals(lines.sum(axis=0))
-    return _interval(float(value), statistic.of_totals(totals), len(lines))
+    generator = np.random.default_rng(abs(seed))
+    totals = _resample(lines, RESAMPLES, generator)
+    ends = [statistic.of_totals(_with_row(totals, extreme, generator)) for extreme in (statistic.best, statistic.worst)]
+    return _interval(float(statistic.of_totals(lines.sum(axis=0))), np.array(ends), len(lines))
 
 
 def paired_difference(
@@ -100,15 +102,18 @@ def paired_difference(
     Each side wins one imagined row. For accuracy, the p-value is then that of McNemar's mid-p test.
     """
     lines = np.hstack([by_row(first.columns, first_rows), by_row(second.columns, second_rows)])
-    imagined = np.block([[first.best, second.worst], [first.worst, second.best]])
     width = first.columns.shape[1]
 
     def gap(totals: Array) -> Array:
         return first.of_totals(totals[..., :width]) - second.of_totals(totals[..., width:])
 
-    gaps = gap(_resample(lines, imagined, 2.0, seed))
+    generator = np.random.default_rng(abs(seed))
+    totals = _resample(lines, PAIRED_RESAMPLES, generator)
+    for win in ([first.best, second.worst], [first.worst, second.best]):
+        totals = _with_row(totals, np.hstack(win), generator)
+    gaps = gap(totals)
     tail = int(min((gaps <= 0).sum(), (gaps >= 0).sum()))
-    p_value = min(1.0, 2 * (tail + 1) / (RESAMPLES + 1))
+    p_value = min(1.0, 2 * (tail + 1) / (len(gaps) + 1))
     return _interval(float(gap(lines.sum(axis=0))), gaps, int(lines.any(axis=1).sum())), p_value
 
 
@@ -122,20 +127,22 @@ def paired_t_test(first: Array, second: Array) -> tuple[float, float] | None:
     return float(test.statistic), float(test.pvalue)
 
 
-def _resample(lines: Array, imagined: Array, imagined_weight: float, seed: int) -> Array:
-    """The column totals of each resample. The imagined lines share `imagined_weight` rows' worth of weight."""
+def _resample(lines: Array, resamples: int, generator: np.random.Generator) -> Array:
+    """The column totals of each resample."""
     # The weights of k equal lines add up to one Gamma(k) draw, so verdict metrics cost the same at any n.
     packed = np.ascontiguousarray(lines).view(f"V{lines.itemsize * lines.shape[1]}").ravel()
     _, firsts, counts = np.unique(packed, return_index=True, return_counts=True)
-    distinct = np.vstack([lines[firsts], imagined])
-    shapes = np.concatenate([counts, np.full(len(imagined), imagined_weight / max(1, len(imagined)))])
-    generator = np.random.default_rng(abs(seed))
-    step = max(1, _WEIGHTS_AT_ONCE // len(shapes))
-    sizes = [min(step, RESAMPLES - done) for done in range(0, RESAMPLES, step)]
-    return np.vstack([generator.standard_gamma(shapes, (size, len(shapes))) @ distinct for size in sizes])
+    step = max(1, _WEIGHTS_AT_ONCE // len(counts))
+    sizes = [min(step, resamples - done) for done in range(0, resamples, step)]
+    return np.vstack([generator.standard_gamma(counts, (size, len(counts))) @ lines[firsts] for size in sizes])
+
+
+def _with_row(totals: Array, lines: Array, generator: np.random.Generator) -> Array:
+    """Each resample's totals with one imagined row, shared evenly among `lines`."""
+    return totals + generator.standard_gamma(1 / max(1, len(lines)), (len(totals), len(lines))) @ lines
 
 
 def _interval(value: float, resampled: Array, n: int) -> Estimate:
-    # Weights are never zero, so no resample reaches a value of exactly 0 or 1: the interval is stretched to hold it.
-    low, high = np.quantile(resampled, [0.025, 0.975]).round(12)
-    return Estimate(value=value, low=min(low, value), high=max(high, value), n=n)
+    """The span of the middle 95% of each set of resamples (last axis), stretched to hold `value` if need be."""
+    ends = np.quantile(resampled, [0.025, 0.975], axis=-1).round(12)
+    return Estimate(value=value, low=min(ends.min(), value), high=max(ends.max(), value), n=n)

@@ -11,14 +11,14 @@ def of_rate(right, wrong, seed=0):
 
 
 @pytest.mark.parametrize(("right", "wrong"), [(9, 3), (50, 50), (990, 10)])
-def test_a_rate_gets_the_jeffreys_interval(right, wrong):
-    found, jeffreys = of_rate(right, wrong), stats.beta(right + 0.5, wrong + 0.5)
-    assert jeffreys.cdf([found.low, found.high]) == pytest.approx([0.025, 0.975], abs=0.01)
+def test_a_rate_gets_the_clopper_pearson_interval(right, wrong):
+    found, exact = of_rate(right, wrong), stats.binomtest(right, right + wrong).proportion_ci(method="exact")
+    assert (found.low, found.high) == pytest.approx(exact, abs=0.05 * (exact.high - exact.low))
 
 
 def test_the_interval_stays_open_when_all_rows_agree():
-    assert (of_rate(12, 0).low, of_rate(12, 0).high) == (pytest.approx(0.815, abs=0.02), 1)
-    assert (of_rate(0, 12).low, of_rate(0, 12).high) == (0, pytest.approx(0.185, abs=0.02))
+    assert (of_rate(12, 0).low, of_rate(12, 0).high) == (pytest.approx(0.025 ** (1 / 12), abs=0.02), 1)
+    assert (of_rate(0, 12).low, of_rate(0, 12).high) == (0, pytest.approx(1 - 0.025 ** (1 / 12), abs=0.02))
     assert of_rate(1, 0).low < 0.2
 
 
@@ -46,7 +46,7 @@ def test_intervals_of_balanced_accuracy_cover_the_truth_at_small_n():
         outcomes = Outcomes(gold, np.where(right, gold, "error"), right)
         found = estimate(balanced_accuracy(outcomes), np.arange(20))
         covered += found.low <= 0.9 <= found.high
-    assert covered >= 184
+    assert covered >= 190
 
 
 def test_repeats_do_not_narrow_the_interval():
@@ -86,7 +86,7 @@ def test_the_paired_p_value_is_mcnemars_mid_p(wins, losses):
     chance, fewer = stats.binom(wins + losses, 0.5), min(wins, losses)
     found, p_value = difference(wins, losses, 40)
     assert found.value == pytest.approx((wins - losses) / (wins + losses + 40))
-    assert p_value == pytest.approx(2 * chance.cdf(fewer) - chance.pmf(fewer), abs=0.025)
+    assert p_value == pytest.approx(2 * chance.cdf(fewer) - chance.pmf(fewer), abs=0.01)
 
 
 def test_agreeing_on_a_few_rows_does_not_prove_equality():

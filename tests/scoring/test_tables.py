@@ -42,6 +42,12 @@ def test_different_rows_are_pointed_out(claims, scored):
     assert "did not run the same rows" not in printed([scored("a", claims("ci")), scored("b", claims("cc")[::-1])])
 
 
+def test_many_pairs_are_cut_to_those_of_the_best_system(claims, scored):
+    text = printed([scored(f"weak{number}", claims("ii")) for number in range(6)] + [scored("strong", claims("ci"))])
+    assert "Of 21 pairs, those with strong" in text
+    assert text.split("t-test p")[1].count("weak") == 6
+
+
 def test_users_text_is_neither_markup_nor_control(stored, scored):
     system = scored("[/bold]\x1b[2J", [stored("correct", "correct", groups={"[red]": ":smile:"})], benchmark="[/x]")
     text = printed([system, system])
