@@ -29,7 +29,7 @@ lint: setup shape
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/shape && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p veridic
-	cd build/shape && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/shape && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 test: lint
 	$(BIN)/pytest

@@ -9,7 +9,7 @@ import numpy as np
 
 from veridic.eval.comparison import Comparison, Scored
 from veridic.eval.grading import outcomes_of
-from veridic.eval.layout import Section, figures, label, p_text, sections
+from veridic.eval.layout import Grid, Section, figures, label, p_text, sections
 from veridic.eval.pages import write_page
 from veridic.eval.plots import COLOURS, quality_against_cost
 from veridic.types import Result
@@ -18,10 +18,14 @@ FAILED_ROWS_A_SYSTEM = 40
 FAILED_ROWS_IN_ALL = 600
 
 
-def write_report(scored: Sequence[Scored], comparisons: Sequence[Comparison], path: Path) -> None:
+def write_report(
+    scored: Sequence[Scored], comparisons: Sequence[Comparison], path: Path, grids: Sequence[Grid] = ()
+) -> None:
+    """`grids` are tables that belong to no system, such as retrieval's recall."""
     limit = max(3, min(FAILED_ROWS_A_SYSTEM, FAILED_ROWS_IN_ALL // max(1, len(scored))))
     benchmarks = [_benchmark(section, limit) for section in sections(scored, comparisons)]
-    write_page("report.html", path, benchmarks=benchmarks, colours=COLOURS, figures=figures, label=label, p_text=p_text)
+    helpers = {"colours": COLOURS, "figures": figures, "label": label, "p_text": p_text}
+    write_page("report.html", path, benchmarks=benchmarks, grids=grids, **helpers)
 
 
 def _benchmark(section: Section, limit: int) -> dict[str, Any]:

@@ -18,8 +18,10 @@ _GAP = 2
 _MAX_PAIRS = 15
 
 
-def print_tables(scored: Sequence[Scored], comparisons: Sequence[Comparison], console: Console) -> None:
-    """Print each benchmark's scores, groups, paired tests and notes. A wide table goes on below itself."""
+def print_tables(
+    scored: Sequence[Scored], comparisons: Sequence[Comparison], console: Console, grids: Sequence[Grid] = ()
+) -> None:
+    """Print each benchmark's scores, groups, paired tests and notes, then `grids`. A wide table goes on below."""
     for section in sections(scored, comparisons):
         console.print()
         console.print(
@@ -39,6 +41,10 @@ def print_tables(scored: Sequence[Scored], comparisons: Sequence[Comparison], co
             console.print()
         for note in section.notes:
             console.print(_text(f"Note: {note}"))
+    for grid in grids:
+        for table in _tables(grid, console.width):
+            console.print()
+            console.print(table)
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -10,9 +10,10 @@ from veridic.signatures.fields import Paragraph, Question, Reasoning
 Stance = Literal["favor", "against", "neutral"]
 Brief = Annotated[str, Bound(tokens=80, one_line=True)]
 
+# Naming neutral last and once matters: with it in the question, small models call nearly everything neutral.
 TASK = (
-    "Is the author of the text in favor of the target, against it, or neutral? "
-    "Neutral means that the author takes no side, or that the text is not about the target."
+    "Is the author in favor of the target or against it? "
+    "If the text is about something else, or takes no side, it is neutral."
 )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.files import expected_format
 from veridic.eval.benchmarks.sampling import stratified
+from veridic.types import Passage
 
 Row = dict[str, Any]
 
@@ -18,6 +19,7 @@ class Benchmark:
 
     `main_group` is the key of `groups` that samples keep in proportion, along with the label.
     `mean_over` names a key of `groups` when the headline is the mean of `metric` over its values.
+    `background` gives the documents that a method which retrieves may search.
     """
 
     name: str
@@ -29,6 +31,7 @@ class Benchmark:
     splits: tuple[str, ...] = ("dev", "test")
     main_group: str | None = None
     mean_over: str | None = None
+    background: Callable[[Path | None], list[Passage]] | None = None
 
     def rows(self, split: str = "test", data: Path | None = None, limit: int | None = None, seed: int = 0) -> list[Row]:
         """The split's rows in a seeded order of which every beginning is a stratified sample; the first `limit`."""

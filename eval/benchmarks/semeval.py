@@ -6,6 +6,7 @@ Tweets on six targets. The task's training rows are test rows here too, since it
 from collections.abc import Iterator
 from pathlib import Path
 
+from veridic.eval.benchmarks import stance_wiki
 from veridic.eval.benchmarks.base import Benchmark, Row
 from veridic.eval.benchmarks.files import File
 from veridic.eval.benchmarks.sampling import digest
@@ -51,6 +52,7 @@ BENCHMARKS = [
         load=_load,
         splits=("test",),
         main_group="target",
+        background=stance_wiki.passages,
         mean_over="target",
     )
 ]

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from veridic.eval.benchmarks import stance_wiki
 from veridic.eval.benchmarks.base import Benchmark, Row
 from veridic.eval.benchmarks.files import File, github
 from veridic.eval.benchmarks.sampling import digest
@@ -49,5 +50,6 @@ BENCHMARKS = [
         load=_load,
         splits=("train", "dev", "test"),
         main_group="shot",
+        background=stance_wiki.passages,
     )
 ]

@@ -8,6 +8,7 @@ from typing import NoReturn
 import typer
 
 from veridic.cli import commands
+from veridic.cli.evaluate import evaluate
 from veridic.cli.terminal import Warnings, say
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 for command in (commands.answer, commands.verify, commands.stance, commands.index):
     app.command()(command)
+app.command("eval")(evaluate)
 
 
 def run(arguments: list[str]) -> int:

@@ -14,8 +14,9 @@ def render_inputs(values: Mapping[str, Any], tags: Collection[str]) -> str:
     """Each input between its tags. One that is empty is left out."""
     blocks = []
     for name, value in values.items():
-        if text := escape(_plain(to_jsonable_python(value, fallback=str)), tags):
-            pad = "\n" if "\n" in text else ""
+        plain = to_jsonable_python(value, fallback=str)
+        if text := escape(_plain(plain), tags):
+            pad = "\n" if isinstance(plain, list | dict) and len(plain) > 1 else ""
             blocks.append(f"<{tag_of(name)}>{pad}{text}{pad}</{tag_of(name)}>")
     return "\n".join(blocks)
 

@@ -1,0 +1,55 @@
+"""A user's own labelled file as a benchmark. It has no split: every labelled row is scored."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from veridic.batch.rows import Row, read_rows
+from veridic.errors import UsageError
+from veridic.eval.benchmarks.base import Benchmark
+from veridic.jobs import JOBS, Job, job_named
+
+log = logging.getLogger(__name__)
+
+
+def own_benchmark(path: Path, job_name: str | None, encoding: str | None) -> Benchmark:
+    rows = read_rows(path, encoding)
+    if broken := next((row for row in rows if row.fault), None):
+        raise UsageError(f"{path}, line {broken.line}: {broken.fault}")
+    job = job_named(job_name) if job_name else _job_of(rows, path)
+    labelled = []
+    for number, row in enumerate(rows, 1):
+        label = _label(row, job)
+        if label and label not in job.verdicts:
+            raise UsageError(f"{path}, line {row.line}: label {label!r} is not one of {', '.join(job.verdicts)}.")
+        if label and len(job.inputs.split(row.columns)) > 1:
+            raise UsageError(f"{path}, line {row.line}: one label for several targets. Write a row for each.")
+        if label:
+            labelled.append({"id": number, **row.columns, "label": label})
+    if not labelled:
+        raise UsageError(f"{path} has no labelled rows. Put one of {', '.join(job.verdicts)} in a `label` column.")
+    if unlabelled := len(rows) - len(labelled):
+        log.warning("%d of the %d rows of %s have no label, and are left out.", unlabelled, len(rows), path)
+    return Benchmark(path.stem, job.name, "your own file", str(path), job.metric, lambda *_: labelled, splits=())
+
+
+def _label(row: Row, job: Job) -> str:
+    given: Any = row.columns.get("label")
+    if isinstance(given, float) and given.is_integer():
+        given = int(given)
+    label = "" if given is None else str(given).strip().lower()
+    if not label and row.columns.get("reference") not in (None, "", []):
+        return job.verdict_of_reference
+    return job.spellings.get(label, label)
+
+
+def _job_of(rows: list[Row], path: Path) -> Job:
+    """The one job whose inputs the file has, and whose verdicts its labels are."""
+    columns = {name for row in rows for name in row.columns}
+    jobs = [job for job in JOBS.values() if columns >= set(job.inputs.required())]
+    if len(jobs) > 1:
+        labels = {job.name: {_label(row, job) for row in rows} - {""} for job in jobs}
+        jobs = [job for job in jobs if labels[job.name] and labels[job.name] <= set(job.verdicts)]
+    if len(jobs) != 1:
+        raise UsageError(f"The columns and labels of {path} do not show its job. Pass --job with {', '.join(JOBS)}.")
+    return jobs[0]

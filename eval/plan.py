@@ -1,0 +1,148 @@
+"""From a command's words to the trials that it asks for. All that can be refused is refused here, before any runs."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any
+
+from veridic.batch.rows import Item, Row, items_of, require_runnable
+from veridic.batch.runner import choose_method, program_options
+from veridic.errors import UsageError
+from veridic.eval.benchmarks.base import Benchmark
+from veridic.eval.benchmarks.catalog import BENCHMARKS
+from veridic.eval.benchmarks.sampling import stratified
+from veridic.eval.knowledge import as_file
+from veridic.eval.own_file import own_benchmark
+from veridic.eval.papers import Paper
+from veridic.eval.systems import System
+from veridic.jobs import JOBS, Job, job_named
+from veridic.settings import Settings
+
+log = logging.getLogger(__name__)
+
+SAMPLE = "sample"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which rows to take from each benchmark."""
+
+    split: str = "test"
+    data: Path | None = None
+    limit: int | None = None
+    seed: int = 0
+    repeats: int = 1
+    even_groups: bool = False
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One system on one benchmark. `items` are all of the split, so that a larger limit can go on from a smaller."""
+
+    benchmark: Benchmark
+    selection: Selection
+    items: list[Item]
+    name: str
+    method: str
+    settings: Settings
+
+    @property
+    def job(self) -> Job:
+        return JOBS[self.benchmark.job]
+
+    @property
+    def size(self) -> int:
+        """The number of results."""
+        limit = self.selection.limit
+        return len(self.items) if limit is None else min(len(self.items), limit * self.selection.repeats)
+
+
+def benchmarks_named(names: Sequence[str], job: str | None, systems: Sequence[System]) -> list[Benchmark]:
+    found = []
+    for name in dict.fromkeys(names):
+        if name == SAMPLE:
+            jobs = [job_named(job)] if job else [each for each in JOBS.values() if _entrants(each, systems)]
+            found += [BENCHMARKS[f"{SAMPLE}-{each.name}"] for each in jobs]
+        elif name in BENCHMARKS:
+            found.append(BENCHMARKS[name])
+        elif Path(name).is_file():
+            found.append(own_benchmark(Path(name), job, systems[0].settings.encoding))
+        else:
+            raise UsageError(f"{name!r} is neither a benchmark nor a file. `veridic eval --list` shows the benchmarks.")
+    for system in systems:
+        if not any(_entrants(JOBS[benchmark.job], [system]) for benchmark in found):
+            known = dict.fromkeys(chain.from_iterable(JOBS[name].methods for name in [b.job for b in found] or JOBS))
+            raise UsageError(f"Unknown method {system.settings.method!r} here. Choose from: {', '.join(known)}.")
+    return found
+
+
+def trials_of(benchmark: Benchmark, systems: Sequence[System], selection: Selection) -> list[Trial]:
+    job = JOBS[benchmark.job]
+    entrants = _entrants(job, systems)
+    if not entrants:
+        raise UsageError(f"No method given suits {benchmark.name}. Its job, {job.name}, has: {', '.join(job.methods)}.")
+    items = items_of(_rows(benchmark, selection), job.inputs)
+    require_runnable(items, benchmark.name)
+    trials: dict[str, Trial] = {}
+    for system in entrants:
+        settings = _with_knowledge(system.settings, job, benchmark, selection.data)
+        method, _ = choose_method(job, settings)
+        program_options(job, method, settings)
+        trial = Trial(benchmark, selection, items, system.name or method, method, settings)
+        if trials.setdefault(trial.name, trial) is not trial and system.name:
+            raise UsageError(f"Two systems are named {trial.name}. Give each --system its own name.")
+    return list(trials.values())
+
+
+def paper_trials(paper: Paper, systems: Sequence[System], selection: Selection) -> tuple[list[Trial], list[str]]:
+    """The trials of a paper's table, and the benchmarks that are left out of it because their data is absent."""
+    trials, absent = [], []
+    for name, rows in paper.benchmarks.items():
+        benchmark = replace(BENCHMARKS[name], metric=paper.metric or BENCHMARKS[name].metric)
+        split = selection.split if selection.split in benchmark.splits else "test"
+        try:
+            benchmark.rows(split, selection.data, 1)
+        except UsageError as error:
+            log.warning("%s is left out. %s", name, error)
+            absent.append(name)
+            continue
+        own = replace(selection, split=split, limit=selection.limit or rows, even_groups=paper.even_groups)
+        trials += trials_of(benchmark, systems, own)
+    if not trials:
+        raise UsageError("None of this paper's data is here. Obtain it as the lines above say, and pass --data.")
+    return trials, absent
+
+
+def _entrants(job: Job, systems: Sequence[System]) -> list[System]:
+    return [system for system in systems if (system.settings.method or job.default) in job.methods]
+
+
+def _rows(benchmark: Benchmark, selection: Selection) -> list[Row]:
+    rows: list[dict[str, Any]]
+    if benchmark.splits:
+        split = benchmark.splits[0] if benchmark.name.startswith(SAMPLE) else selection.split
+        rows = benchmark.rows(split, selection.data, seed=selection.seed)
+    else:  # A user's file keeps its order, unless it is sampled.
+        rows = list(benchmark.load("", None))
+        if selection.limit:
+            keyed = [{"id": number, "label": row["label"], "groups": {}} for number, row in enumerate(rows)]
+            rows = [rows[key["id"]] for key in stratified(keyed, None, selection.seed)]
+    if selection.even_groups:
+        groups = defaultdict(list)
+        for row in rows:
+            groups[row["groups"][benchmark.main_group]].append(row)
+        rows = [row for row in chain.from_iterable(zip_longest(*groups.values())) if row]
+    if selection.repeats == 1:
+        return [Row(row) for row in rows]
+    return [Row({**row, "repeat": repeat}, repeat=repeat) for row in rows for repeat in range(selection.repeats)]
+
+
+def _with_knowledge(settings: Settings, job: Job, benchmark: Benchmark, data: Path | None) -> Settings:
+    """A method that retrieves gets the user's knowledge, or else the benchmark's own. Any other gets none."""
+    knowledge = None
+    if job.method(settings.method or job.default).takes("knowledge"):
+        knowledge = settings.knowledge or (as_file(benchmark.background(data)) if benchmark.background else None)
+    return settings.model_copy(update={"knowledge": knowledge})

@@ -1,0 +1,45 @@
+"""The contenders of a run: a method alone, or a named set of options."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from veridic.errors import UsageError
+from veridic.settings import Settings
+
+_NAME = re.compile(r"\w[\w.+-]*")  # It becomes a folder.
+_EXAMPLE = "Write it as small=method=cot,model=HuggingFaceTB/SmolLM2-135M-Instruct."
+
+
+@dataclass(frozen=True)
+class System:
+    name: str | None  # Without one, it goes by the method that runs.
+    settings: Settings
+
+
+def systems_of(methods: Sequence[str], specs: Sequence[str], shared: Mapping[str, Any]) -> list[System]:
+    """A system for each method and each `NAME=SPEC`, over the `shared` options. With neither, the default method."""
+    wanted: list[tuple[str | None, dict[str, Any]]] = [(None, {"method": method}) for method in dict.fromkeys(methods)]
+    wanted += [_parsed(spec) for spec in specs]
+    servers = {{**shared, **own}.get("base_url") for _, own in wanted} - {None}
+    systems = []
+    for name, own in wanted or [(None, {})]:
+        options = {**shared, **own}
+        if options.get("base_url") != shared.get("base_url") and (len(servers) > 1 or shared.get("base_url")):
+            options["key_variable"] = own.get("key_variable")  # One server's key never goes to another.
+        systems.append(System(name, Settings.checked(**options)))
+    return systems
+
+
+def _parsed(spec: str) -> tuple[str, dict[str, Any]]:
+    name, _, pairs = spec.partition("=")
+    if not _NAME.fullmatch(name):
+        raise UsageError(f"--system {spec!r} needs a name of letters, digits, dots and hyphens. {_EXAMPLE}")
+    options = {}
+    for pair in pairs.split(","):
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise UsageError(f"--system {name}: {pair!r} is not OPTION=VALUE. {_EXAMPLE}")
+        options[key.strip().replace("-", "_")] = value.strip() or None
+    return name, options

@@ -1,0 +1,57 @@
+"""The flags of `veridic eval`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from veridic.cli.options import MODEL_FLAGS, MaxErrors, with_flags
+
+
+@with_flags(model=MODEL_FLAGS)
+def evaluate(
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="[BENCHMARK|FILE]...", help="Benchmarks, or your own labelled files. Default: sample."),
+    ] = None,
+    listing: Annotated[bool, Option("--list", help="Show the benchmarks, methods and papers.")] = False,
+    methods: Annotated[list[str] | None, Option("--method", metavar="NAME", help="A contender. Repeats.")] = None,
+    specs: Annotated[
+        list[str] | None,
+        Option("--system", metavar="NAME=SPEC", help="A contender with its own options: big=method=cot,model=M."),
+    ] = None,
+    paper: Annotated[str | None, Option(metavar="NAME", help="Run a paper's whole table.")] = None,
+    compare: Annotated[bool, Option("--compare", help="The arguments are stored runs: set them side by side.")] = False,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="RUN", help="The run's folder. Default: one under runs/.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="DIR", envvar="VERIDIC_DATA", help="Benchmark files. Default: download them.")
+    ] = None,
+    split: Annotated[str, Option(metavar="NAME", help="dev or test.")] = "test",
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="A stratified sample of N rows.")] = None,
+    repeats: Annotated[int | None, Option(min=1, metavar="N", help="Run each row N times, and average.")] = None,
+    job: Annotated[str | None, Option(metavar="NAME", help="Of your own file or `sample`, if unclear.")] = None,
+    trajectory: Annotated[
+        bool | None, Option("--trajectory/--no-trajectory", help="Check the reasoning with an entailment model.")
+    ] = None,
+    floors: Annotated[
+        list[str] | None, Option("--min", metavar="METRIC=VALUE", help="Exit with status 1 below this. Repeats.")
+    ] = None,
+    max_errors: MaxErrors = 0.0,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the calls that the run would take.")] = False,
+    **flags: dict[str, Any],
+) -> int:
+    """Benchmark methods and models, with intervals, baselines and paired tests."""
+    from veridic.cli import evaluating
+    from veridic.eval.plan import Selection
+
+    if listing:
+        return evaluating.show_catalog()
+    if compare:
+        return evaluating.compare_runs([Path(name) for name in names or []], output, floors or [])
+    selection = Selection(split, data, limit, flags["model"].get("seed", 0), repeats or 1)
+    request = evaluating.Request(
+        names or [], methods or [], specs or [], paper, job, selection, repeats, trajectory, flags["model"]
+    )
+    return evaluating.run_eval(request, output, floors or [], max_errors, dry_run)
