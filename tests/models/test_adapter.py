@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from veridic.models.adapter import CompactAdapter
 from veridic.models.labels import read_label
-from veridic.models.markup import escape, unescape
+from veridic.models.markup import escape, unescape, without_markers
 from veridic.signatures.answer import AnswerDirectly
 from veridic.signatures.sqv import Certainty, FullStep, QuestionAndVerify
 from veridic.signatures.stance import AskVerification, CrossCheck, LabelDirectly
@@ -21,6 +21,7 @@ MARKUP = ["<answer>", "</answer>", "</think>", "<think>", "<sub-question>", "</ 
 PIECES = st.sampled_from([*MARKUP, "<", ">", "\n", " ", "1. ", "answer:", "[[ ## answer ## ]]", "é", "x"])
 HOSTILE = st.lists(PIECES | st.text(st.characters(exclude_categories=["C"], exclude_characters="&")), max_size=8)
 CONTENT = HOSTILE.map(lambda pieces: f"a{''.join(pieces)}z")
+DEFUSED = CONTENT.map(without_markers)  # DSPy's marker is the one thing that never comes back as it was.
 
 
 def prompt(signature, demos=(), **inputs):
@@ -103,7 +104,7 @@ def test_any_reply_is_read_or_refused_cleanly(reply, signature):
         assert list(signature.output_fields)[-1] in fields
 
 
-@given(st.lists(st.lists(CONTENT, min_size=6, max_size=6), min_size=1, max_size=3), CONTENT)
+@given(st.lists(st.lists(DEFUSED, min_size=6, max_size=6), min_size=1, max_size=3), DEFUSED)
 def test_what_is_written_is_read_back_whatever_it_holds(steps, answer):
     think = [
         FullStep(
@@ -124,7 +125,7 @@ def test_a_document_cannot_close_its_tag_or_end_the_turn(text):
     assert (content.lower().count("context >"), content.count("</context>")) == (text.count("</ Context >"), 1)
     assert (content.count("<answer>"), content.count("</answer>")) == (1, 1)
     assert not any(token in content for token in ("<|im_end|>", "[INST]", "</ Context >", "<think>"))
-    assert unescape(escape(text, ["answer"]), ["answer"]) == text
+    assert unescape(escape(text, ["answer"]), ["answer"]) == without_markers(text)
 
 
 def test_ordinary_angle_brackets_and_entities_are_left_alone():

@@ -34,6 +34,7 @@ def token(text, **shares):
         (Raw(200, '{"choices": ['), "server"),
         (failure(400, "This model's maximum context length is 2048 tokens."), "overflow"),
         (Raw(400, {"object": "error", "message": "The prompt is longer than the maximum model length"}), "overflow"),
+        (failure(400, "The prompt has 9031 tokens, but the model takes at most 8192 (`--max-model-len`)."), "overflow"),
         (failure(400, "the request exceeds the available context size"), "overflow"),
     ],
 )

@@ -1,3 +1,5 @@
+import json
+import shutil
 import subprocess
 import sys
 import time
@@ -6,6 +8,8 @@ from pathlib import Path
 import pytest
 import requests
 
+from veridic.models.hub import ModelFiles
+
 from support import TINY
 from support.server import free_port
 
@@ -13,16 +17,12 @@ from support.server import free_port
 @pytest.fixture(scope="session")
 def served(tmp_path_factory):
     """Options for the 135M model behind a real `transformers serve`, on loopback."""
-    port, log = free_port(), tmp_path_factory.mktemp("serve") / "log"
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        TINY,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
+    port, folder = free_port(), tmp_path_factory.mktemp("serve")
+    log, model = folder / "log", folder / "model"
+    # This server heeds a request's temperature only if the model's own configuration samples.
+    shutil.copytree(ModelFiles(TINY).with_weights(), model)
+    (model / "generation_config.json").write_text(json.dumps({"do_sample": True, "eos_token_id": 2}))
+    command = [Path(sys.executable).with_name("transformers"), "serve", model, "--host=127.0.0.1", f"--port={port}"]
     with log.open("w") as output:
         process = subprocess.Popen([*command, "--dtype", "float32"], stdout=output, stderr=output)
     try:
@@ -30,7 +30,7 @@ def served(tmp_path_factory):
         while not _is_up(port):
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.5)
-        yield {"base_url": f"http://127.0.0.1:{port}/v1", "model": TINY}
+        yield {"base_url": f"http://127.0.0.1:{port}/v1", "model": str(model)}
     finally:
         process.kill()
         process.wait()

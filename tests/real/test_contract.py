@@ -106,4 +106,4 @@ def test_the_two_engines_agree_on_a_greedy_reply(served, monkeypatch):
 def test_a_real_server_refuses_a_wrong_model_or_path_in_one_line(cli, served):
     command = ["verify", "-a", "x", "-c", "y", "--base-url"]
     assert cli(*command, served["base_url"], "--model", "other").refused("--model")
-    assert cli(*command, served["base_url"] + "/x", "--model", TINY).refused("--base-url")
+    assert cli(*command, served["base_url"] + "/x", "--model", served["model"]).refused("--base-url")

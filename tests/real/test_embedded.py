@@ -114,6 +114,18 @@ def test_waiting_requests_share_steps_and_read_a_common_start_once(build, steps)
     assert sum(map(sum, steps)) - sum(reply.output_tokens for reply in replies) < 2 * replies[0].input_tokens
 
 
+def test_each_stages_demos_outlast_the_rows_of_other_stages(build, steps, monkeypatch):
+    monkeypatch.setattr(engine, "working_memory", lambda device: 256 * 1500)  # 1,500 tokens, of the 4,000 read.
+    running, demos = opened(build()[0]), [SHARED * 3, f"Later. {SHARED * 3}"]
+    running._load()
+    steps.clear()
+    for turn in range(8):
+        rows = [call(f"{demos[turn % 2]} {turn}{n} {'and so on, ' * 10}", max_tokens=1) for n in range(10)]
+        replies = together(running, rows)
+        assert running._load().batcher._prefixes.size <= 1500
+    assert sum(map(sum, steps)) < 2 * replies[0].input_tokens + 80 * 60
+
+
 def test_requests_that_do_not_fit_together_take_turns(build, steps, monkeypatch):
     monkeypatch.setattr(engine, "working_memory", lambda device: 1000)
     running = opened(build()[0])

@@ -22,7 +22,7 @@ _DISPENSABLE = {
     "logprobs": "labels have no probabilities",
 }
 _OVERFLOW = re.compile(
-    r"context[ _](?:length|size|window)|maximum (?:model|context) length|max_model_len|n_ctx"
+    r"context[ _](?:length|size|window)|maximum (?:model|context) length|max[_-]model[_-]len|n_ctx"
     r"|(?:prompt|input)\b.{0,60}(?:too long|exceeds)|too many tokens|`inputs` tokens",
     re.IGNORECASE,
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub.utils import disable_progress_bars
 
 from veridic.digests import digest
 from veridic.errors import UsageError
@@ -32,7 +33,8 @@ class ModelFiles:
         elif name.startswith((".", "/", "~")):
             raise UsageError(f"There is no model folder at {name}. Check the path.")
         else:
-            self.folder = self._cached() or self._download(_SMALL_FILES)
+            with disable_progress_bars():
+                self.folder = self._cached() or self._download(_SMALL_FILES)
             self.revision = self.folder.name
         if not (self.folder / "config.json").is_file():
             raise UsageError(f"{name} has no config.json. Name a model in the transformers format.")

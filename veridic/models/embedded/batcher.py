@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 import torch
 
 from veridic.errors import RowError
-from veridic.models.embedded.forward import Chunk, Forward, Memory, share
+from veridic.models.embedded.forward import Chunk, Forward, Memory, write
+from veridic.models.embedded.prefixes import WORTH_SHARING, Prefixes, common_length
 from veridic.models.embedded.writer import Writing
 
 STEP_TOKENS = 512  # Long prompts are read in pieces, which bounds the memory of a step.
-WORTH_SHARING = 16
-KEPT_FINISHED = 8
+KEPT_SHARE = 0.25  # Of the room, for prefixes however busy the model is. They also have what is idle.
 
 
 @dataclass(eq=False)
@@ -28,13 +28,6 @@ class Task:
     submitted: float = field(default_factory=time.monotonic)
 
 
-def common_length(first: list[int], second: list[int]) -> int:
-    size = min(len(first), len(second))
-    if first[:size] == second[:size]:
-        return size
-    return next(n for n in range(size) if first[n] != second[n])
-
-
 class Batcher:
     """Runs requests together while their keys and values fit in `memory_bytes`; the rest wait their turn."""
 
@@ -43,7 +36,7 @@ class Batcher:
         self._room = memory_bytes // forward.token_bytes if forward.token_bytes else 0
         self._waiting: deque[Task] = deque()
         self._running: list[Task] = []
-        self._finished: deque[Memory] = deque(maxlen=KEPT_FINISHED)  # The row's next stage starts the same way.
+        self._prefixes = Prefixes()
         self._lock = threading.Lock()
         self._working = False
 
@@ -77,18 +70,20 @@ class Batcher:
                     error = RowError(
                         "memory", "The model ran out of memory. Lower --concurrency, or use a smaller one."
                     )
-                self._finished.clear()
+                self._prefixes = Prefixes()
                 for task in list(self._running):
                     self._end(task, error)
 
     def _admit(self) -> None:
         while self._waiting:
-            held = sum(task.memory.capacity for task in self._running)
-            if self._running and held + self._waiting[0].memory.capacity > self._room:
+            if self._running and self._held() + self._waiting[0].memory.capacity > self._room * (1 - KEPT_SHARE):
                 return
             task = self._waiting.popleft()
             self._running.append(task)
             self._advance(task, None)
+
+    def _held(self) -> int:
+        return sum(task.memory.capacity for task in self._running)
 
     def _drop_overdue(self) -> None:
         for task in list(self._running):
@@ -116,17 +111,17 @@ class Batcher:
 
     def _start(self, task: Task) -> bool:
         """Give `task` the longest start of its prompt that is read. False if an earlier task is reading more."""
-        sources = [*self._finished, *(other.memory for other in self._running)]
-        source = max(sources, key=lambda memory: common_length(memory.tokens, task.wanted))
-        length = common_length(source.tokens, task.wanted)
+        source = max((each.memory for each in self._running), key=lambda it: common_length(it.tokens, task.wanted))
+        live, kept = common_length(source.tokens, task.wanted), self._prefixes.known(task.wanted)
         earlier = self._running[: self._running.index(task)]
-        if any(common_length(other.wanted, task.wanted) >= length + WORTH_SHARING for other in earlier):
+        if any(common_length(other.wanted, task.wanted) >= max(live, kept) + WORTH_SHARING for other in earlier):
             return False
-        held = sum(other.memory.capacity for other in self._running)
-        while self._finished and held + sum(memory.capacity for memory in self._finished) > self._room:
-            self._finished.popleft()
-        if length:
-            share(source, task.memory, length)
+        self._prefixes.shrink(self._room - self._held())
+        if live > kept:
+            write(task.memory, 0, source.layers, live)
+            task.memory.tokens = source.tokens[:live]
+        else:
+            self._prefixes.restore(task.memory, task.wanted)
         return True
 
     def _step(self, chunks: dict[Task, Chunk]) -> None:
@@ -139,7 +134,8 @@ class Batcher:
             task.wanted = next(task.writing) if logits is None else task.writing.send(logits)
         except StopIteration:
             if self._room:
-                self._finished.append(task.memory)
+                self._prefixes.keep(task.memory)
+            task.memory.layers.clear()  # Its caller may be slow to let go.
             self._end(task, None)
         except RowError as error:
             self._end(task, error)

@@ -19,6 +19,7 @@ from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.embedded.writer import Writer
 from veridic.models.engine import Engine
 from veridic.models.hub import ModelFiles, quiet_loading
+from veridic.models.linear import lay_out
 from veridic.settings import DEFAULT_MODEL, Settings
 
 DECODING_VERSION = 1  # Part of every cache key. Raise it with any change to how replies are written.
@@ -34,6 +35,7 @@ class Runtime:
         size = model.get_output_embeddings().weight.shape[0]
         self.vocabulary = Vocabulary(tokenizer, size, [token for token in stops if token is not None])
         self.window: int = getattr(model.config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
+        lay_out(model)
         self.batcher = Batcher(forward_for(model), working_memory(device))
 
 

@@ -13,6 +13,8 @@ from transformers import AttentionInterface
 
 _ATTENTION = "veridic_packed"
 
+Layers = dict[Any, tuple[torch.Tensor, torch.Tensor]]  # Each attention layer's keys and values.
+
 
 @dataclass(eq=False)
 class Memory:
@@ -20,7 +22,7 @@ class Memory:
 
     capacity: int
     tokens: list[int] = field(default_factory=list)
-    layers: dict[Any, tuple[torch.Tensor, torch.Tensor]] = field(default_factory=dict)
+    layers: Layers = field(default_factory=dict)
     cache: Any = None
 
 
@@ -37,13 +39,13 @@ class Forward(Protocol):
         """Forget all after the first `length` tokens, or more where that cannot be done."""
 
 
-def share(source: Memory, target: Memory, length: int) -> None:
-    """Start `target` from the first `length` tokens of `source`."""
-    target.tokens = source.tokens[:length]
-    for layer, pair in source.layers.items():
-        target.layers[layer] = _room(target, *pair)
-        for kept, copy in zip(pair, target.layers[layer], strict=True):
-            copy[:, :, :length] = kept[:, :, :length]
+def write(memory: Memory, start: int, layers: Layers, count: int) -> None:
+    """Copy the first `count` positions of `layers` into `memory`, from `start` on."""
+    for layer, pair in layers.items():
+        if layer not in memory.layers:
+            memory.layers[layer] = _room(memory, *pair)
+        for given, copy in zip(pair, memory.layers[layer], strict=True):
+            copy[:, :, start : start + count] = given[:, :, :count]
 
 
 def _room(memory: Memory, key: torch.Tensor, value: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -68,12 +70,10 @@ def _attend(
     sizes = [len(tokens) for _, tokens in chunks]
     outputs = []
     for (memory, _), q, k, v in zip(chunks, *(each.split(sizes, 2) for each in (query, key, value)), strict=True):
-        if module not in memory.layers:
-            memory.layers[module] = _room(memory, k, v)
-        keys, values = memory.layers[module]
         start, count = len(memory.tokens), q.shape[2]
         end = start + count
-        keys[:, :, start:end], values[:, :, start:end] = k, v
+        write(memory, start, {module: (k, v)}, count)
+        keys, values = memory.layers[module]
         first = max(0, start + 1 - sliding_window) if sliding_window else 0
         mask = None
         if count > 1:
