@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-FOLDERS := signatures programs metrics eval
+FOLDERS := signatures programs metrics compiled train eval
+PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
 
-.PHONY: setup demo demo-papers lint test shape
+.PHONY: setup demo demo-papers lint test test-full shape compiled
 
 setup: $(READY)
 
@@ -33,3 +34,10 @@ lint: setup shape
 
 test: lint
 	$(BIN)/pytest
+
+# Slow checks against other programs. It needs Node.js.
+test-full: test $(PROMPTFOO)
+	$(BIN)/pytest tests/full
+
+$(PROMPTFOO):
+	npm install --prefix build/promptfoo --no-audit --no-fund promptfoo@0.121.20

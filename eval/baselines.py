@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from veridic.errors import RowError
-from veridic.eval.grading import is_right
 from veridic.inputs import AnswerInputs, StanceInputs, VerifyInputs
-from veridic.metrics.answers import string_match
+from veridic.metrics.answers import is_right, string_match
 from veridic.metrics.classification import Outcomes
 from veridic.metrics.overlap import content_words, sentences
 from veridic.types import Passage

@@ -1,11 +1,13 @@
 """The entailment model behind the trajectory hallucination rates."""
 
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, get_args
 
 from veridic.errors import UsageError
 from veridic.metrics.trajectory import Relation
+from veridic.models.hub import quiet_loading
 
 _BATCH = 8
 
@@ -15,11 +17,17 @@ class EntailmentJudge:
 
     def __init__(self, model: str = "cross-encoder/nli-deberta-v3-base") -> None:
         self.name = model
+        self._known: dict[tuple[str, str], Relation | None] = {}
+        self._lock = threading.Lock()  # Optimizers grade from many threads, and the same trace more than once.
 
     def relate(self, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
         """The likeliest relation of each premise to its hypothesis; None for a pair that is too long to read whole."""
-        if not pairs:
-            return []
+        with self._lock:
+            if new := [pair for pair in dict.fromkeys(pairs) if pair not in self._known]:
+                self._known.update(zip(new, self._judged(new), strict=True))
+            return [self._known[pair] for pair in pairs]
+
+    def _judged(self, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
         import torch
 
         tokenizer, model, labels = self._loaded
@@ -50,9 +58,10 @@ class EntailmentJudge:
                     f"{self.name} is not an entailment model: its labels must be {', '.join(get_args(Relation))}."
                 )
             tokenizer = AutoTokenizer.from_pretrained(self.name, trust_remote_code=False)
-            model = AutoModelForSequenceClassification.from_pretrained(
-                self.name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
-            )
+            with quiet_loading():
+                model = AutoModelForSequenceClassification.from_pretrained(
+                    self.name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+                )
         except (OSError, ValueError) as error:
             raise UsageError(f"Cannot load the entailment model {self.name}: {str(error).splitlines()[0]}") from error
         return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), labels

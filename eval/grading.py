@@ -4,11 +4,10 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from veridic.metrics.answers import is_gold_option, string_match
+from veridic.metrics.answers import is_right
 from veridic.metrics.classification import Outcomes
 from veridic.metrics.intervals import Indexes
 from veridic.types import Result
@@ -19,25 +18,6 @@ Groups = dict[str, dict[str, Indexes]]
 
 # A run adds these to a row, so they may differ between two runs of the same row.
 _ADDED = frozenset({"repeat", "groups", "peers"})
-
-
-def references(row: Mapping[str, Any]) -> list[str]:
-    """The gold answers that a reply must match. Only a row that should be answered has any."""
-    given = row.get("reference") if row["label"] == "answered" else None
-    listed = given if isinstance(given, list | tuple) else [given]
-    return [str(item) for item in listed if item is not None and str(item).strip()]
-
-
-def is_right(row: Mapping[str, Any], verdict: str | None, answer: str | None) -> bool:
-    """Whether the verdict is the gold label and, where the row has a gold answer, the answer matches it."""
-    if verdict != row["label"]:
-        return False
-    gold = references(row)
-    if not gold:
-        return True
-    if choices := row.get("choices"):
-        return is_gold_option(answer or "", gold, [str(choice) for choice in choices])
-    return string_match(answer or "", gold)
 
 
 def outcomes_of(results: Sequence[Result]) -> Outcomes:

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from veridic.eval.grading import references
 from veridic.inputs import passages_of
-from veridic.metrics.answers import exact_match, token_f1
+from veridic.metrics.answers import exact_match, references, token_f1
 from veridic.metrics.calibration import calibration_error
 from veridic.metrics.intervals import Indexes, Statistic, mean, rate
 from veridic.metrics.trajectory import Judge, contradicts_input, contradicts_itself

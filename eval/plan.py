@@ -10,7 +10,8 @@ from typing import Any
 
 from veridic.batch.rows import Item, Row, items_of, require_runnable
 from veridic.batch.runner import choose_method, program_options
-from veridic.errors import UsageError
+from veridic.compiled.artifact import row_hash
+from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Benchmark
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.sampling import stratified
@@ -48,6 +49,7 @@ class Trial:
     name: str
     method: str
     settings: Settings
+    notes: list[str]
 
     @property
     def job(self) -> Job:
@@ -74,6 +76,8 @@ def benchmarks_named(names: Sequence[str], job: str | None, systems: Sequence[Sy
             raise UsageError(f"{name!r} is neither a benchmark nor a file. `veridic eval --list` shows the benchmarks.")
     for system in systems:
         if not any(_entrants(JOBS[benchmark.job], [system]) for benchmark in found):
+            if system.artifact:
+                raise UsageError(f"{system.settings.program} is a program for {system.artifact.job}. Name such rows.")
             known = dict.fromkeys(chain.from_iterable(JOBS[name].methods for name in [b.job for b in found] or JOBS))
             raise UsageError(f"Unknown method {system.settings.method!r} here. Choose from: {', '.join(known)}.")
     return found
@@ -84,14 +88,21 @@ def trials_of(benchmark: Benchmark, systems: Sequence[System], selection: Select
     entrants = _entrants(job, systems)
     if not entrants:
         raise UsageError(f"No method given suits {benchmark.name}. Its job, {job.name}, has: {', '.join(job.methods)}.")
-    items = items_of(_rows(benchmark, selection), job.inputs)
+    seen = {row for system in entrants if system.artifact for row in system.artifact.training_rows}
+    rows = _rows(benchmark, selection)
+    unseen = [row for row in rows if _hash(row, job) not in seen] if seen else rows
+    if not unseen:
+        raise UsageError(f"Every row of {benchmark.name} was used to compile the program. Give rows that were not.")
+    left_out = (len(rows) - len(unseen)) // selection.repeats
+    notes = [f"Rows left out because a program was compiled on them: {left_out:,}."] if left_out else []
+    items = items_of(unseen, job.inputs)
     require_runnable(items, benchmark.name)
     trials: dict[str, Trial] = {}
     for system in entrants:
         settings = _with_knowledge(system.settings, job, benchmark, selection.data)
         method, _ = choose_method(job, settings)
         program_options(job, method, settings)
-        trial = Trial(benchmark, selection, items, system.name or method, method, settings)
+        trial = Trial(benchmark, selection, items, system.name or method, method, settings, notes)
         if trials.setdefault(trial.name, trial) is not trial and system.name:
             raise UsageError(f"Two systems are named {trial.name}. Give each --system its own name.")
     return list(trials.values())
@@ -117,7 +128,12 @@ def paper_trials(paper: Paper, systems: Sequence[System], selection: Selection) 
 
 
 def _entrants(job: Job, systems: Sequence[System]) -> list[System]:
-    return [system for system in systems if (system.settings.method or job.default) in job.methods]
+    return [system for system in systems if system.enters(job)]
+
+
+def _hash(row: Row, job: Job) -> str | None:
+    inputs = items_of([row], job.inputs)[0].inputs
+    return None if isinstance(inputs, RowError) else row_hash(inputs)
 
 
 def _rows(benchmark: Benchmark, selection: Selection) -> list[Row]:

@@ -47,7 +47,7 @@ def run_trial(
         "concurrency": trial.settings.concurrency,
         "hardware": hardware(),
         "veridic": version("veridic"),
-        "notes": [*notes, *_notes(trial, results, runner.engine.identity)],
+        "notes": [*notes, *trial.notes, *_notes(trial, results, runner.engine.identity)],
     }
     write_whole(folder / SUMMARY, [summary.model_dump_json(indent=2)])
     return Scored(benchmark.name, trial.name, summary, results)

@@ -13,9 +13,10 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from veridic.errors import UsageError
 from veridic.eval import baselines
-from veridic.eval.grading import Groups, groups_of, outcomes_of, references, row_keys
+from veridic.eval.grading import Groups, groups_of, outcomes_of, row_keys
 from veridic.eval.measures import ANSWER_MEASURES, MEASURES, TRAJECTORY_RATES, trajectory_rates
 from veridic.eval.scoring import HEADLINES, SCORING, Scoring, mean_over_groups, scoring_of
+from veridic.metrics.answers import references
 from veridic.metrics.classification import NO_VERDICT, Outcomes
 from veridic.metrics.intervals import Estimate, Indexes, Statistic, estimate
 from veridic.metrics.trajectory import Judge

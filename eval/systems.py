@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from veridic.compiled.artifact import Artifact
+from veridic.compiled.loading import open_program, with_program
 from veridic.errors import UsageError
+from veridic.jobs import JOBS, Job
 from veridic.settings import Settings
 
 _NAME = re.compile(r"\w[\w.+-]*")  # It becomes a folder.
@@ -16,6 +19,12 @@ _EXAMPLE = "Write it as small=method=cot,model=HuggingFaceTB/SmolLM2-135M-Instru
 class System:
     name: str | None  # Without one, it goes by the method that runs.
     settings: Settings
+    artifact: Artifact | None = None
+
+    def enters(self, job: Job) -> bool:
+        if self.artifact:
+            return self.artifact.job == job.name
+        return (self.settings.method or job.default) in job.methods
 
 
 def systems_of(methods: Sequence[str], specs: Sequence[str], shared: Mapping[str, Any]) -> list[System]:
@@ -28,7 +37,11 @@ def systems_of(methods: Sequence[str], specs: Sequence[str], shared: Mapping[str
         options = {**shared, **own}
         if options.get("base_url") != shared.get("base_url") and (len(servers) > 1 or shared.get("base_url")):
             options["key_variable"] = own.get("key_variable")  # One server's key never goes to another.
-        systems.append(System(name, Settings.checked(**options)))
+        settings = Settings.checked(**options)
+        artifact = None if settings.program is None else open_program(settings.program)
+        if artifact:
+            settings = with_program(JOBS[artifact.job], settings, artifact)
+        systems.append(System(name, settings, artifact))
     return systems
 
 

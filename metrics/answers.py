@@ -1,10 +1,30 @@
 """A short answer against its gold answers, any one of which will do."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from veridic.evidence.text import normalise
 from veridic.metrics.overlap import bulk_words
+
+
+def references(row: Mapping[str, Any]) -> list[str]:
+    """The gold answers that a reply must match. Only a row that should be answered has any."""
+    given = row.get("reference") if row["label"] == "answered" else None
+    listed = given if isinstance(given, list | tuple) else [given]
+    return [str(item) for item in listed if item is not None and str(item).strip()]
+
+
+def is_right(row: Mapping[str, Any], verdict: str | None, answer: str | None) -> bool:
+    """Whether the verdict is the gold label and, where the row has a gold answer, the answer matches it."""
+    if verdict != row["label"]:
+        return False
+    gold = references(row)
+    if not gold:
+        return True
+    if choices := row.get("choices"):
+        return is_gold_option(answer or "", gold, [str(choice) for choice in choices])
+    return string_match(answer or "", gold)
 
 
 def string_match(answer: str, references: Sequence[str]) -> bool:

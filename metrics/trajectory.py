@@ -4,9 +4,10 @@ Entailment models learn from single sentences and fail on long premises. So each
 against a few short texts: those that share the most words with it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, Protocol
 
+from veridic.evidence.text import occurs
 from veridic.metrics.overlap import content_words, sentences
 
 Relation = Literal["entailment", "neutral", "contradiction"]
@@ -32,19 +33,28 @@ def contradicts_input(trace: Trace, passages: Sequence[str], judge: Judge) -> bo
 
     None where that cannot be told: there is no statement, or none was contradicted and the judge could not read all.
     """
+    found = []
+    for _, relation in _relations(trace, passages, judge):
+        if relation == "contradiction":
+            return True
+        found.append(relation)
+    return None if not found or None in found else False
+
+
+def support(trace: Trace, passages: Sequence[str], judge: Judge) -> dict[str, Relation | None]:
+    """What the passages say of each sentence that the steps assert. One that they hold word for word is entailed."""
+    claims = dict.fromkeys(claim for step in trace for claim in _claims(step))
+    copied = [claim for claim in claims if any(occurs(claim, passage) for passage in passages)]
+    judged = dict(_relations([[claim for claim in claims if claim not in copied]], passages, judge))
+    return {claim: judged.get(claim, "entailment") for claim in claims}
+
+
+def _relations(trace: Trace, passages: Sequence[str], judge: Judge) -> Iterator[tuple[str, Relation | None]]:
     windows = {window: content_words(window) for passage in passages for window in _windows(passage)}
-    found: list[bool | None] = []
+    precedence: tuple[Relation | None, ...] = ("entailment", None, "contradiction", "neutral")
     for claim in dict.fromkeys(claim for step in trace for claim in _claims(step)):
         relations = judge.relate([(window, claim) for window in _nearest(claim, windows)])
-        if "entailment" in relations:
-            found.append(False)
-        elif None in relations:
-            found.append(None)
-        elif "contradiction" in relations:
-            return True
-        else:
-            found.append(False)
-    return None if not found or None in found else False
+        yield claim, min(relations, key=precedence.index, default="neutral")
 
 
 def contradicts_itself(trace: Trace, judge: Judge) -> bool | None:

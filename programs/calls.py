@@ -4,21 +4,16 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextvars import copy_context
-from typing import Any
+from typing import Any, Literal
 
 import dspy
-from pydantic import BaseModel
 
-from veridic.models.markup import without_markers
+from veridic.models.form import among
+from veridic.models.markup import defused
 
 
 def ask(
-    stage: dspy.Predict,
-    inputs: dict[str, Any],
-    *,
-    temperature: float | None = None,
-    sample: int | None = None,
-    signature: type[dspy.Signature] | None = None,
+    stage: dspy.Predict, inputs: dict[str, Any], *, temperature: float | None = None, sample: int | None = None
 ) -> dspy.Prediction:
     """Call `stage`. Calls with different `sample` numbers are different requests to every cache.
 
@@ -28,20 +23,18 @@ def ask(
     if sample is not None:
         lm = stage.lm or dspy.settings.lm  # Optimizers ask for fresh samples through the LM's own rollout id.
         config["rollout_id"] = f"{getattr(lm, 'kwargs', {}).get('rollout_id')}/{sample}"
-    override = {} if signature is None else {"signature": signature}
-    return stage(**_defused(inputs), **override, config=config)
+    inputs, signature = defused(inputs), stage.signature
+    for name, mark in among(signature.output_fields).items():
+        if options := mark.options(inputs):
+            signature = signature.with_updated_fields(name, type_=Literal[tuple(options)])
+    return stage(**inputs, signature=signature, config=config)
 
 
-def _defused(value: Any) -> Any:
-    if isinstance(value, str):
-        return without_markers(value)
-    if isinstance(value, list):
-        return [_defused(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _defused(item) for key, item in value.items()}
-    if isinstance(value, BaseModel):
-        return value.model_copy(update=_defused(dict(value)))
-    return value
+def disown(replies: Iterable[dspy.Prediction]) -> None:
+    """Take calls that the program overruled out of DSPy's trace, so that no optimizer makes demos of them."""
+    overruled = set(map(id, replies))
+    if overruled and (trace := dspy.settings.trace):
+        trace[:] = [entry for entry in trace if id(entry[2]) not in overruled]
 
 
 def in_thread(work: Callable[..., Any], *arguments: Any) -> Future[Any]:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import dspy
 
 from veridic.errors import RowError
 from veridic.models.faults import ROW_FAULTS, as_row_error
-from veridic.programs.calls import fan_out
+from veridic.programs.calls import disown, fan_out
 from veridic.types import Failure, Step
 
 
@@ -30,6 +30,7 @@ class Poll:
 
     temperatures: Sequence[float | None]
     paths: list[dspy.Prediction | RowError]
+    replies: dict[int, list[dspy.Prediction]] = field(default_factory=dict)  # Of each path's calls, by its number.
 
     @property
     def cast(self) -> list[dspy.Prediction]:
@@ -44,12 +45,12 @@ class Poll:
 
     def majority(self, tie: str) -> str:
         """The verdict of more than half the votes requested; `tie` if all were cast and none has that."""
-        for verdict, count in self.counts().items():
-            if 2 * count > len(self.temperatures):
-                return verdict
-        if self.failures:
+        winners = [verdict for verdict, count in self.counts().items() if 2 * count > len(self.temperatures)]
+        if self.failures and not winners:
             raise self._undecided()
-        return tie
+        verdict = winners[0] if winners else tie
+        self._disown_all_but(lambda path: path.verdict == verdict)
+        return verdict
 
     def plurality(self, key: Callable[[dspy.Prediction], Hashable]) -> dspy.Prediction:
         """The first path with the commonest key. Raises if the failed paths could have changed that."""
@@ -57,6 +58,7 @@ class Poll:
         lead = sum(count * sign for (_, count), sign in zip(ranked, (1, -1), strict=False))
         if self.failures and lead <= len(self.failures):
             raise self._undecided()
+        self._disown_all_but(lambda path: key(path) == ranked[0][0])
         return next(path for path in self.cast if key(path) == ranked[0][0])
 
     def record(self, verdicts: Sequence[str]) -> dict[str, Any]:
@@ -73,6 +75,10 @@ class Poll:
         counts = self.counts()
         scores = {verdict: counts[verdict] / counts.total() for verdict in verdicts}
         return {"scores": scores, "steps": steps, "warnings": [self._losses()] if self.failures else []}
+
+    def _disown_all_but(self, won: Callable[[dspy.Prediction], bool]) -> None:
+        lost = [number for number, path in enumerate(self.paths) if isinstance(path, RowError) or not won(path)]
+        disown(reply for number in lost for reply in self.replies.get(number, []))
 
     def _losses(self) -> str:
         return f"{len(self.failures)} of {len(self.temperatures)} votes failed. The first: {self.failures[0].message}"
@@ -95,6 +101,8 @@ def poll(path: Path, temperatures: Sequence[float | None], stop_early: bool = Fa
             return path(number, temperatures[number])
         except ROW_FAULTS as error:
             return as_row_error(error)
+        finally:
+            result.replies[number] = [reply for _, _, reply in dspy.settings.trace]
 
     result = Poll(temperatures, [])
     while left := range(len(result.paths), len(temperatures)):

@@ -1,12 +1,14 @@
 """The stages of the baseline methods for `answer`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import dspy
 
+from veridic.models.form import Among
 from veridic.signatures.fields import Paragraph, Reasoning, Sentence, ShortAnswer
 
 UNANSWERABLE, CONFLICT = "unanswerable", "conflict"
+Answer = Annotated[ShortAnswer, Among("choices", also=(UNANSWERABLE, CONFLICT))]
 
 # One wording for every kind of context, so that the prompt never gives the kind away.
 RULES = (
@@ -28,14 +30,14 @@ class Asked(dspy.Signature):
 class AnswerDirectly(Asked):
     __doc__ = f"Answer the question. {RULES}"
 
-    answer: ShortAnswer = dspy.OutputField()
+    answer: Answer = dspy.OutputField()
 
 
 class ReasonThenAnswer(Asked):
     __doc__ = f"Reason about the question one step at a time, then answer it. {RULES}"
 
     reasoning: Reasoning = dspy.OutputField()
-    answer: ShortAnswer = dspy.OutputField()
+    answer: Answer = dspy.OutputField()
 
 
 class ReviewDraft(Asked):
@@ -52,7 +54,7 @@ class ReviseDraft(Asked):
     draft: dict[str, str] = dspy.InputField()
     feedback: str = dspy.InputField()
     reasoning: Reasoning = dspy.OutputField()
-    answer: ShortAnswer = dspy.OutputField()
+    answer: Answer = dspy.OutputField()
 
 
 class ProposeThought(Asked):
@@ -74,4 +76,4 @@ class AnswerFromThoughts(Asked):
     __doc__ = f"Follow the thoughts to their end, and answer the question. {RULES}"
 
     thoughts: list[str] = dspy.InputField()
-    answer: ShortAnswer = dspy.OutputField()
+    answer: Answer = dspy.OutputField()

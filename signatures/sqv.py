@@ -9,8 +9,8 @@ import dspy
 from pydantic import BaseModel
 
 from veridic.models.form import Bound
-from veridic.signatures.answer import RULES, Asked
-from veridic.signatures.fields import Question, Sentence, ShortAnswer
+from veridic.signatures.answer import RULES, Answer, Asked
+from veridic.signatures.fields import Question, Sentence
 
 STEPS = Bound(items=4)
 _PLAN = "Work towards the answer in steps. In each step, ask one sub-question"
@@ -55,14 +55,14 @@ class QuestionAndVerify(Asked):
     __doc__ = f"{_PLAN} and answer it. {_DOUBT}; {_SETTLE}. {RULES}"
 
     think: Annotated[list[FullStep], STEPS] = dspy.OutputField(default=[])
-    answer: ShortAnswer = dspy.OutputField()
+    answer: Answer = dspy.OutputField()
 
 
 class WithoutAntithesis(Asked):
     __doc__ = f"{_PLAN} and answer it. Under certainty, check that sub-answer. {RULES}"
 
     think: Annotated[list[StepWithoutAntithesis], STEPS] = dspy.OutputField(default=[])
-    answer: ShortAnswer = dspy.OutputField()
+    answer: Answer = dspy.OutputField()
 
 
 class WithoutThesis(Asked):
@@ -72,14 +72,14 @@ class WithoutThesis(Asked):
     )
 
     think: Annotated[list[StepWithoutThesis], STEPS] = dspy.OutputField(default=[])
-    answer: ShortAnswer = dspy.OutputField()
+    answer: Answer = dspy.OutputField()
 
 
 class WithoutSynthesis(Asked):
     __doc__ = f"{_PLAN} and answer it. {_DOUBT}. {RULES}"
 
     think: Annotated[list[StepWithoutSynthesis], STEPS] = dspy.OutputField(default=[])
-    answer: ShortAnswer = dspy.OutputField()
+    answer: Answer = dspy.OutputField()
 
 
 FORMATS = {

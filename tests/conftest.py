@@ -1,10 +1,12 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from support.commands import Outcome
+from support.commands import Outcome, write_rows
+from support.labelled import labelled, oracle
 from support.server import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -52,3 +54,16 @@ def cli(capsys, tmp_path, monkeypatch):
 def no_waits(monkeypatch):
     """DSPy's retries come at once."""
     monkeypatch.setattr("dspy.clients.execution._delay", lambda error, attempt: 0)
+
+
+@pytest.fixture
+def compile_(cli, server):
+    """Compiles rows whose text gives their label away, and returns the outcome and the file's content."""
+    server.script = oracle
+
+    def run(job, *flags, rows=None):
+        write_rows("rows.jsonl", rows or labelled(job, 24))
+        done = cli("compile", job, "rows.jsonl", "-o", "program.json", *server.flags, *flags)
+        return done, json.loads(Path("program.json").read_text()) if done.status == 0 else None
+
+    return run

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-FOLDERS = ["signatures", "programs", "metrics", "eval"]
+FOLDERS = ["signatures", "programs", "metrics", "compiled", "train", "eval"]
 
 
 def test_the_wheel_holds_every_source_file_inside_the_package(tmp_path):

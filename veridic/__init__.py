@@ -4,11 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from veridic.api import Checker, answer, load, stance, verify
+    from veridic.api import Checker, answer, load, load_program, stance, verify
     from veridic.errors import RowError, UsageError, VeridicError
     from veridic.types import Result
 
-__all__ = ["Checker", "Result", "RowError", "UsageError", "VeridicError", "answer", "load", "stance", "verify"]
+__all__ = [
+    "Checker",
+    "Result",
+    "RowError",
+    "UsageError",
+    "VeridicError",
+    "answer",
+    "load",
+    "load_program",
+    "stance",
+    "verify",
+]
 
 _HOMES = {"Result": "types", "RowError": "errors", "UsageError": "errors", "VeridicError": "errors"}
 

@@ -2,10 +2,14 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, overload
+
+import dspy
 
 from veridic.batch.rows import Item, Row, items_of
 from veridic.batch.runner import Runner
+from veridic.compiled.loading import build, open_program
 from veridic.errors import RowError, UsageError
 from veridic.jobs import job_named
 from veridic.settings import Settings
@@ -61,6 +65,14 @@ def checked_items(job: str, columns: Mapping[str, Any]) -> list[Item]:
 def load(job: str, **options: Any) -> Checker:
     """A reusable `answer`, `verify` or `stance`. The options are the commands' flags; docs/python.md lists them."""
     return Checker(Runner(job_named(job), Settings.checked(**options)))
+
+
+def load_program(source: str | Path, **options: Any) -> dspy.Module:
+    """A compiled program, from a file or by a shipped one's name, as a module for your own DSPy program and LM.
+
+    `options` go to its class, as `knowledge` does to `Mpv`.
+    """
+    return build(open_program(source), source, **options)
 
 
 def answer(

@@ -16,6 +16,7 @@ from veridic.programs.answer.self_consistency import SelfConsistency
 from veridic.programs.answer.self_refine import SelfRefine
 from veridic.programs.answer.sqv import Sqv
 from veridic.programs.answer.tot import TreeOfThoughts
+from veridic.programs.decision import Decision
 from veridic.programs.stance import base as stance
 from veridic.programs.stance.cot import CotStance
 from veridic.programs.stance.direct import DirectStance
@@ -54,6 +55,7 @@ class Job:
     verdicts: tuple[str, ...]
     metric: str
     methods: Mapping[str, Method]
+    decision: Decision
     default: str = "direct"
     sampling: Mapping[str, Any] = field(default_factory=lambda: {"max_tokens": 1024})
     spellings: Mapping[str, str] = field(default_factory=dict)  # Other ways in which files write its gold labels.
@@ -108,6 +110,7 @@ JOBS = {
         answer.VERDICTS,
         "accuracy",
         _ANSWER,
+        answer.DECISION,
         spellings={"answerable": "answered", "unknown": "unanswerable", "inconsistent": "conflict"},
         verdict_of_reference="answered",
     ),
@@ -117,6 +120,7 @@ JOBS = {
         verify.VERDICTS,
         "balanced_accuracy",
         _VERIFY,
+        verify.DECISION,
         sampling={"max_tokens": 1000, "top_p": 1.0},
         spellings=dict.fromkeys(["1", "true", "yes", "supported"], "correct")
         | dict.fromkeys(["0", "false", "no", "unsupported"], "incorrect"),
@@ -127,6 +131,7 @@ JOBS = {
         stance.VERDICTS,
         "macro_f1",
         _STANCE,
+        stance.DECISION,
         spellings={"favour": "favor", "pro": "favor", "con": "against", "none": "neutral"},
     ),
 }

@@ -23,6 +23,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     method: str | None = None
+    program: str | Path | None = None
     model: str | Path | None = None
     base_url: str | None = None
     key_variable: str | None = KEY_VARIABLE

@@ -1,13 +1,15 @@
 """What the methods for `answer` share: their inputs, and how a written answer becomes a verdict."""
 
 import re
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any
 
 import dspy
 
 from veridic.evidence.text import normalise
 from veridic.inputs import AnswerInputs
 from veridic.programs.calls import ask
+from veridic.programs.decision import Decision
 from veridic.programs.outcome import outcome
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 
@@ -47,13 +49,11 @@ class AnswerProgram(dspy.Module):
     def consult(
         self, stage: dspy.Predict, row: AnswerInputs, sample: int | None = None, **more: Any
     ) -> dspy.Prediction:
-        """Call `stage` on the row. With `choices`, its answer can only be one of them, or an abstention."""
-        signature = None
-        if row.choices and "answer" in stage.signature.output_fields:
-            options = tuple(dict.fromkeys([*row.choices, UNANSWERABLE, CONFLICT]))
-            signature = stage.signature.with_updated_fields("answer", type_=Literal[options])
-        inputs = {**dict(row), "context": [passage.text for passage in row.context], **more}
-        return ask(stage, inputs, temperature=self.temperature, sample=sample, signature=signature)
+        return ask(stage, {**shown(row), **more}, temperature=self.temperature, sample=sample)
+
+
+def shown(row: AnswerInputs) -> dict[str, Any]:
+    return {**dict(row), "context": [passage.text for passage in row.context]}
 
 
 def decide(reply: dspy.Prediction, row: AnswerInputs) -> dict[str, Any]:
@@ -72,3 +72,18 @@ def decide(reply: dspy.Prediction, row: AnswerInputs) -> dict[str, Any]:
             rivals = [rival.strip(" .)") for rival in re.split(r" \| | vs\.? ", conflict[1] or "")]
             return {"verdict": CONFLICT, "scores": scores, "candidates": rivals if len(rivals) > 1 else []}
     return {"verdict": ANSWERED, "scores": scores, "answer": answer}
+
+
+def _verdict_in(values: Mapping[str, Any]) -> str:
+    row = AnswerInputs.model_construct(choices=values.get("choices") or [])
+    return str(decide(dspy.Prediction(answer=values["answer"]), row)["verdict"])
+
+
+DECISION = Decision(
+    "answer",
+    evidence="context",
+    shown=shown,
+    write=lambda verdict, answer: answer if verdict == ANSWERED else verdict,
+    read=_verdict_in,
+    abstentions=(UNANSWERABLE, CONFLICT),
+)

@@ -2,8 +2,10 @@
 
 import dspy
 
+from veridic.evidence.text import normalise
 from veridic.inputs import AnswerInputs
 from veridic.programs.answer.base import PAPER_TEMPERATURE, AnswerProgram, decide
+from veridic.programs.calls import disown
 from veridic.programs.outcome import Reasoned, outcome
 from veridic.signatures.answer import ReasonThenAnswer, ReviewDraft, ReviseDraft
 from veridic.types import Step
@@ -31,12 +33,17 @@ class SelfRefine(AnswerProgram):
     def solve(self, row: AnswerInputs) -> dspy.Prediction:
         reply = self.consult(self.draft, row)
         steps: list[Step] = [Draft(reasoning=reply.reasoning, answer=reply.answer)]
+        drafts, rejections = [reply], []
         for number in range(self.rounds):
             draft = {"reasoning": reply.reasoning, "answer": reply.answer}
             review = self.consult(self.review, row, number, draft=draft)
             steps.append(Review(feedback=review.feedback, content=review.draft_is_right == "yes"))
             if review.draft_is_right == "yes":
                 break
+            rejections.append(review)
             reply = self.consult(self.revise, row, number, draft=draft, feedback=review.feedback)
             steps.append(Draft(stage="revision", reasoning=reply.reasoning, answer=reply.answer))
+            drafts.append(reply)
+        for earlier, rejection in zip(drafts, rejections, strict=False):
+            disown([rejection if normalise(earlier.answer) == normalise(reply.answer) else earlier])
         return outcome(**decide(reply, row), steps=steps)

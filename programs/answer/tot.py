@@ -4,7 +4,7 @@ import dspy
 
 from veridic.inputs import AnswerInputs
 from veridic.programs.answer.base import PAPER_TEMPERATURE, AnswerProgram, decide
-from veridic.programs.calls import fan_out
+from veridic.programs.calls import disown, fan_out
 from veridic.programs.outcome import Claiming, outcome
 from veridic.signatures.answer import AnswerFromThoughts, ProposeThought, RateThought
 
@@ -39,7 +39,9 @@ class TreeOfThoughts(AnswerProgram):
         distinct = list(dict.fromkeys(proposal.next_thought for proposal in proposals))
         replies = fan_out(lambda each: self.consult(self.rate, row, thoughts=thoughts, next_thought=each), distinct)
         ratings = dict(zip(distinct, map(_expected, replies), strict=True))
-        return Branching(kept=max(distinct, key=ratings.__getitem__), ratings=ratings)
+        kept = max(distinct, key=ratings.__getitem__)
+        disown(proposal for proposal in proposals if proposal.next_thought != kept)
+        return Branching(kept=kept, ratings=ratings)
 
 
 def _expected(reply: dspy.Prediction) -> float:

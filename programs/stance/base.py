@@ -1,14 +1,17 @@
 """What the methods for `stance` share."""
 
+from operator import itemgetter
 from typing import Any
 
 import dspy
 
 from veridic.inputs import StanceInputs
 from veridic.programs.calls import ask
+from veridic.programs.decision import Decision
 from veridic.types import Step
 
 VERDICTS = ("favor", "against", "neutral")
+DECISION = Decision("stance", evidence="text", shown=dict, read=itemgetter("stance"))
 
 
 class Reading(Step):

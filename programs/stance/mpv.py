@@ -7,7 +7,7 @@ from pydantic import Field
 
 from veridic.errors import UsageError
 from veridic.inputs import StanceInputs
-from veridic.programs.calls import fan_out
+from veridic.programs.calls import disown, fan_out
 from veridic.programs.outcome import outcome
 from veridic.programs.stance.base import Reading, StanceProgram
 from veridic.signatures.perspectives import GENERIC, PERSPECTIVES, Perspective
@@ -62,12 +62,15 @@ class Mpv(StanceProgram):
         perspectives = (GENERIC,) if self.ablation == "no-perspectives" else PERSPECTIVES
         checks = fan_out(lambda perspective: self.verify(row, reading, perspective), perspectives)
         steps = [Reading(stage="baseline", **reading), *checks]
+        earlier = [first]
         if self.ablation != "no-revision":
             findings = _columns(checks, "perspective", "answer", "finding")
             revised = self.consult(self.revise, row, first_reading=reading, checks=findings)
             reading = {"stance": revised.stance, "reasons": revised.reasons}
             steps.append(Reading(stage="revision", **reading))
+            earlier.append(revised)
         final = self.consult(self.decide, row, checks=_columns(checks, "question", "answer"), reading=reading)
+        disown(reply for reply in earlier if reply.stance != final.stance)
         undocumented = self.knowledge is None and self.ablation not in ("no-rag", "no-documents")
         warnings = ["No knowledge was given, so the questions were answered without documents."] * undocumented
         return outcome(

@@ -1,11 +1,13 @@
 """What the methods for `verify` share."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import dspy
 
 from veridic.inputs import VerifyInputs
+from veridic.programs.decision import Decision
 from veridic.programs.outcome import Claiming, outcome
 from veridic.programs.voting import Path, poll
 from veridic.signatures.fields import QuestionAndAnswer
@@ -30,13 +32,18 @@ class VerifyProgram(dspy.Module):
         if not any(passage.text.strip() for passage in row.context):
             warning = "The context is empty, so no model was asked."
             return outcome(verdict="incorrect", reason="unsupported", warnings=[warning])
-        context = [passage.text for passage in row.context]
-        return self.check(
-            {"context": context, "history": row.history, "question": row.question, "given_answer": row.answer}
-        )
+        return self.check(shown(row))
 
     def check(self, given: dict[str, Any]) -> dspy.Prediction:
         raise NotImplementedError
+
+
+def shown(row: VerifyInputs) -> dict[str, Any]:
+    context = [passage.text for passage in row.context]
+    return {"context": context, "history": row.history, "question": row.question, "given_answer": row.answer}
+
+
+DECISION = Decision("verdict", evidence="context", shown=shown, read=itemgetter("verdict"))
 
 
 def by_majority(path: Path, temperatures: Sequence[float], stop_early: bool) -> dspy.Prediction:

@@ -41,7 +41,7 @@ def fill(body, **fields):
 
     def content(match):
         tag, inside = match.groups()
-        default = f"{tag} {mark}" if inside == "..." else re.split(",| or ", inside)[0]
+        default = f"{tag} {mark}" if inside == "..." else re.split(r",| or | \| ", inside)[0]
         return f"<{tag}>{fields.get(tag.replace('-', '_'), default)}</{tag}>"
 
     form = re.sub(r"\(repeat.*\n", "", prompt.rpartition("Reply in this form:\n")[2])

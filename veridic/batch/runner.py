@@ -1,16 +1,20 @@
 """The one runner: it turns rows into results for the Python functions, the commands and `eval` alike."""
 
+import copy
 import json
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import dspy
 
 from veridic.batch.rows import Item, to_json
+from veridic.compiled.artifact import Model
+from veridic.compiled.loading import mismatch_warnings, model_of, open_program, with_program
+from veridic.compiled.stages import apply
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.jobs import Job
@@ -29,6 +33,9 @@ class Runner:
     """A method, its model and its knowledge. It holds no state of a run, so threads may share it."""
 
     def __init__(self, job: Job, settings: Settings) -> None:
+        self.artifact = None if settings.program is None else open_program(settings.program)
+        if self.artifact:
+            settings = with_program(job, settings, self.artifact)
         self.job = job
         self.settings = settings
         self.name, self._warnings = choose_method(job, settings)
@@ -36,13 +43,16 @@ class Runner:
         options = program_options(job, self.name, settings)
         self.engine = open_engine(settings)
         sampling = {**job.sampling, **settings.model_dump(include={"max_tokens"}, exclude_none=True)}
-        self._lm = ChatModel(self.engine, **sampling)
+        self.lm = ChatModel(self.engine, **sampling)
         knowledge = None
         if settings.knowledge is not None and self.method.takes("knowledge"):
             from veridic.evidence.index import Index
 
             knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
         self.program = self.method.build(**options, **({} if knowledge is None else {"knowledge": knowledge}))
+        if self.artifact:
+            apply(self.artifact.stages, self.program, settings.program)
+            self._warnings += mismatch_warnings(self.artifact, self.model)
         self.identity = {
             "job": job.name,
             "method": self.name,
@@ -51,6 +61,21 @@ class Runner:
             "knowledge": None if knowledge is None else knowledge.fingerprint,
             "settings": {**sampling, **options, "seed": settings.seed, "entropy": settings.entropy},
         }
+
+    @property
+    def model(self) -> Model:
+        """What runs, as a compiled program records it."""
+        named = (
+            self.settings.model_copy(update={"model": self.engine.name}) if self.settings.base_url else self.settings
+        )
+        return model_of(named).model_copy(update={"revision": self.engine.identity.get("revision")})
+
+    def using(self, program: dspy.Module, lm: ChatModel) -> Self:
+        """This runner with another state of its program, and another LM over its engine."""
+        other = copy.copy(self)
+        other.program, other.lm = program, lm
+        other.identity = {**self.identity, "program": fingerprint(program)}
+        return other
 
     def run(self, items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
         """Each item with its result, as they finish. A `UsageError` ends the run; any other fault, only its row."""
@@ -81,7 +106,7 @@ class Runner:
         try:
             if isinstance(item.inputs, RowError):
                 raise item.inputs
-            lm = self._lm.copy(rollout_id=item.row.repeat) if item.row.repeat else self._lm
+            lm = self.lm.copy(rollout_id=item.row.repeat) if item.row.repeat else self.lm
             # DSPy's own trace and history would keep every prompt of a long run in memory.
             with recording(ledger), dspy.context(lm=lm, adapter=CompactAdapter(), trace=[], disable_history=True):
                 result = Result(**self.program(**dict(item.inputs)))

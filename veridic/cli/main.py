@@ -8,6 +8,7 @@ from typing import NoReturn
 import typer
 
 from veridic.cli import commands
+from veridic.cli.compile import compile_command, export
 from veridic.cli.evaluate import evaluate
 from veridic.cli.terminal import Warnings, say
 
@@ -20,6 +21,8 @@ app = typer.Typer(
 for command in (commands.answer, commands.verify, commands.stance, commands.index):
     app.command()(command)
 app.command("eval")(evaluate)
+app.command("compile")(compile_command)
+app.command()(export)
 
 
 def run(arguments: list[str]) -> int:

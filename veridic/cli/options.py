@@ -15,6 +15,9 @@ def _flag(kind: Any, *names: str, default: Any = None, **more: Any) -> tuple[Any
 
 # Each is a field of `Settings`, which holds the real defaults.
 MODEL_FLAGS = {
+    "program": _flag(
+        str | None, metavar="FILE", help="A compiled program, or a shipped one's name. It brings its method and model."
+    ),
     "model": _flag(
         str | None,
         metavar="NAME",

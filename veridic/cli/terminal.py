@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import IO
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _QUIET_SECONDS = 30
@@ -16,8 +17,8 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def say(message: str) -> None:
-    print(printable(" ".join(message.splitlines())), file=sys.stderr, flush=True)
+def say(message: str, stream: IO[str] | None = None) -> None:
+    print(printable(" ".join(message.splitlines())), file=stream or sys.stderr, flush=True)
 
 
 class Warnings(logging.Handler):
@@ -27,11 +28,11 @@ class Warnings(logging.Handler):
 
 @contextmanager
 def progress_bar(title: str, transient: bool = False) -> Iterator[Callable[[int, int], None]]:
-    """A bar in a terminal. In a log, a line now and then."""
+    """A bar in a terminal. In a log, a line now and then. It goes on while standard error is redirected."""
     from rich import progress
     from rich.console import Console
 
-    console, last = Console(stderr=True), time.monotonic()
+    console, last = Console(file=sys.stderr), time.monotonic()
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
@@ -49,6 +50,6 @@ def progress_bar(title: str, transient: bool = False) -> Iterator[Callable[[int,
             bar.update(task, completed=done, total=total)
             if not console.is_terminal and total > 1 and (done == total or time.monotonic() > last + _QUIET_SECONDS):
                 last = time.monotonic()
-                say(f"{title}: {done}/{total}")
+                say(f"{title}: {done}/{total}", console.file)
 
         yield update

@@ -7,12 +7,13 @@ from typing import Literal
 from veridic.types import Evidence, Passage
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”')
+_WORD = re.compile(r"\w+(?:[.,]\d+)*")
 _FEWEST_WORDS = 3
 
 
 def locate(quote: str, passages: Sequence[Passage], role: Literal["supports", "refutes"]) -> Evidence | None:
     """The first place where `quote` stands word for word. Case, spacing and the marks between words may differ."""
-    words = re.findall(r"\w+(?:[.,]\d+)*", quote)
+    words = _WORD.findall(quote)
     if len(words) < _FEWEST_WORDS:
         return None
     pattern = re.compile(r"(?<!\w)(?<!\d[.,])" + r"\W+".join(map(re.escape, words)) + r"(?!\w|[.,]\d)", re.IGNORECASE)
@@ -23,6 +24,16 @@ def locate(quote: str, passages: Sequence[Passage], role: Literal["supports", "r
     return None
 
 
+def is_invented(quote: str, passages: Sequence[Passage]) -> bool:
+    """Whether some stretch of `quote`, between its ellipses, is long enough to be a quote and stands in no passage."""
+    stretches = [part for part in re.split(r"\.{3}|…", quote) if len(_WORD.findall(part)) >= _FEWEST_WORDS]
+    return any(locate(stretch, passages, "supports") is None for stretch in stretches)
+
+
+def marked_quotes(text: str) -> list[str]:
+    return [straight or curly for straight, curly in _QUOTED.findall(text)]
+
+
 def quotes_in(text: str) -> list[str]:
     """What `text` puts in quotation marks; without any, all of it."""
-    return [straight or curly for straight, curly in _QUOTED.findall(text)] or [text]
+    return marked_quotes(text) or [text]

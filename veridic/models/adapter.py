@@ -9,7 +9,7 @@ from dspy.utils.exceptions import AdapterParseError
 from pydantic import TypeAdapter, ValidationError
 
 from veridic.errors import RowError
-from veridic.models.form import form_of, tag_of, walk
+from veridic.models.form import Slot, among, form_of, tag_of, walk
 from veridic.models.lm import ChatModel
 from veridic.models.markup import escape, unescape
 from veridic.models.parsing import Unreadable, read_reply
@@ -26,8 +26,18 @@ class UnreadableReply(AdapterParseError):
         self.cause = cause
 
 
-def _tags(signature: SignatureType) -> set[str]:
+def tags_of(signature: SignatureType) -> set[str]:
     return {*map(tag_of, signature.input_fields), *(slot.tag for slot in walk(form_of(signature.output_fields)))}
+
+
+def _form_for(signature: SignatureType, values: dict[str, Any]) -> list[Slot]:
+    """The form for one call or demo. Each has its own options, and a demo is asked only for the fields that it has."""
+    form, marks = form_of(signature.output_fields), among(signature.output_fields)
+    for slot in form:
+        if slot.name in marks:
+            slot.options = marks[slot.name].options(values)
+            slot.kind, slot.given = "label" if slot.options else "text", bool(slot.options)
+    return [slot for slot in form if slot.name in values] or form
 
 
 class CompactAdapter(dspy.ChatAdapter):
@@ -51,18 +61,18 @@ class CompactAdapter(dspy.ChatAdapter):
         return ""
 
     def format_user_message_content(self, signature: SignatureType, inputs: dict[str, Any], **_: Any) -> str:
-        tags = _tags(signature)
-        form = form_of(signature.output_fields)
+        tags = tags_of(signature)
+        form = _form_for(signature, inputs)
         for slot in walk(form):
             slot.options = [escape(option, tags) for option in slot.options]  # Users' own choices can be options.
         shown = render_inputs({name: inputs[name] for name in signature.input_fields if name in inputs}, tags)
         return f"{shown}\n\n{signature.instructions}\n{render_form(form)}".lstrip()
 
     def format_assistant_message_content(self, signature: SignatureType, outputs: dict[str, Any], **_: Any) -> str:
-        return render_reply(form_of(signature.output_fields), outputs, _tags(signature))
+        return render_reply(_form_for(signature, outputs), outputs, tags_of(signature))
 
     def parse(self, signature: SignatureType, completion: str) -> dict[str, Any]:
-        fields, tags = signature.output_fields, _tags(signature)
+        fields, tags = signature.output_fields, tags_of(signature)
         try:
             values = read_reply(completion, form_of(fields), lambda text: unescape(text, tags))
             return {name: TypeAdapter(fields[name].annotation).validate_python(value) for name, value in values.items()}

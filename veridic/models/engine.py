@@ -25,6 +25,8 @@ class Engine(ABC):
     name: str
     identity: dict[str, Any]  # All that can change a reply besides the call. It holds no key and no address.
     repeatable = False  # Whether identical greedy calls are sure to get identical replies.
+    window: int | None = None  # In tokens. A server does not say.
+    bounded = False  # Whether a reply's fields are ended at their bounds, and so never cut off.
     loading_seconds = 0.0  # Spent on set-up during the first call, which is no part of a row's time.
 
     def __init__(self, settings: Settings) -> None:
@@ -34,6 +36,13 @@ class Engine(ABC):
 
     @abstractmethod
     def generate(self, call: Call) -> Reply: ...
+
+    def count(self, text: str) -> int:
+        """The tokens in `text`; a high guess where the tokenizer is not at hand."""
+        return len(text.encode()) // 3
+
+    def fetch(self) -> None:  # noqa: B027 - most engines have nothing to fetch
+        """Download now what the first call would."""
 
     def complete(self, request: Request) -> Response:
         call = Call.of(request, self.settings.seed)

@@ -18,6 +18,21 @@ class Bound:
     bare_words: int | None = None  # A longer reply without the field's tags is prose, not the field.
 
 
+@dataclass(frozen=True)
+class Among:
+    """Makes a text field a label whenever the input `field` lists options. `also` are then allowed beside them."""
+
+    field: str
+    also: tuple[str, ...] = ()
+
+    def options(self, inputs: Mapping[str, Any]) -> list[str]:
+        return list(dict.fromkeys([*inputs[self.field], *self.also])) if inputs.get(self.field) else []
+
+
+def among(fields: Mapping[str, FieldInfo]) -> dict[str, Among]:
+    return {name: item for name, field in fields.items() for item in field.metadata if isinstance(item, Among)}
+
+
 class Slot(BaseModel):
     """One field of a reply. A `group` holds its `parts` once; a `list` repeats them."""
 
@@ -27,6 +42,7 @@ class Slot(BaseModel):
     required: bool = True
     hint: str = ""
     options: list[str] = []
+    given: bool = False  # Whether the options are a row's own, and so can be any text.
     json_schema: dict[str, Any] = {}
     parts: list["Slot"] = []
 

@@ -4,6 +4,8 @@ The default routine lays a layer's weights out afresh at every call, which is mo
 sequences take a step together.
 """
 
+from typing import cast
+
 import torch
 
 _USUAL_ROWS = 16
@@ -26,6 +28,6 @@ def lay_out(model: torch.nn.Module) -> None:
     if not torch.backends.mkldnn.is_available() or not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         return
     for name in [name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear]:
-        layer = model.get_submodule(name)
+        layer = cast(torch.nn.Linear, model.get_submodule(name))
         if layer.weight.device.type == "cpu" and layer.weight.dtype == torch.float32:
             model.set_submodule(name, LaidOutLinear(layer))

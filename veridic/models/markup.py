@@ -1,7 +1,10 @@
 """Keeps users' text from being read as markup: our tags, DSPy's markers, or a chat template's special tokens."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from pydantic import BaseModel
 
 _DSPY_MARKER = "<<CUSTOM-TYPE-"
 # The special tokens of the common chat templates. A server would turn these into real turn boundaries.
@@ -17,22 +20,44 @@ def without_markers(text: str) -> str:
     return text.replace(_DSPY_MARKER, "<< CUSTOM-TYPE-")
 
 
+def defused(value: Any) -> Any:
+    """`value` with no marker in any of its strings, however they are nested."""
+    if isinstance(value, str):
+        return without_markers(value)
+    if isinstance(value, list):
+        return [defused(item) for item in value]
+    if isinstance(value, dict):
+        return {defused(key): defused(item) for key, item in value.items()}
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=defused(dict(value)))
+    return value
+
+
 def tag_pattern(tag: str) -> str:
     """A tag's name as models spell it: with hyphens, underscores or spaces."""
     return "[-_ ]".join(map(re.escape, tag.split("-")))
 
 
-def escape(text: str, tags: Iterable[str]) -> str:
+def _markup(tags: Iterable[str]) -> str:
+    return rf"(?i:<\s*/?\s*(?:{'|'.join(map(tag_pattern, sorted(tags)))})\s*>)|{_SPECIAL}"
+
+
+def escapes(tags: Collection[str]) -> list[tuple[str, str]]:
+    """The substitutions that `escape` makes, in order."""
+    entities = [(f"(?={_markup(tags)}){re.escape(character)}", entity) for character, entity in _ENTITIES.items()]
+    return [(_DSPY_MARKER, without_markers(_DSPY_MARKER)), *entities]
+
+
+def escape(text: str, tags: Collection[str]) -> str:
     """`text` with the first character of each special token, and of each of `tags`, written as an HTML entity."""
-    ours = "|".join(map(tag_pattern, tags))
-    pattern = rf"(?=(?i:<\s*/?\s*(?:{ours})\s*>)|{_SPECIAL})[<\[]"
-    return re.sub(pattern, lambda match: _ENTITIES[match[0]], without_markers(text))
+    for pattern, replacement in escapes(tags):
+        text = re.sub(pattern, replacement, text)
+    return text
 
 
 def unescape(text: str, tags: Iterable[str]) -> str:
     """Undo `escape` in text that a model copied. Other entities stay as they are."""
-    ours = "|".join(map(tag_pattern, tags))
-    markup = re.compile(rf"(?i:<\s*/?\s*(?:{ours})\s*>)|{_SPECIAL}")
+    markup = re.compile(_markup(tags))
     for character, entity in _ENTITIES.items():
         first, *rest = text.split(entity)
         text = first + "".join((character if markup.match(character + piece) else entity) + piece for piece in rest)

@@ -34,7 +34,7 @@ def render_form(form: list[Slot]) -> str:
     """What the model is told about the shape of its reply."""
     if is_bare(form):
         options = form[0].options
-        if all(option.isalpha() for option in options):
+        if all(option.isalpha() for option in options) and not form[0].given:
             return f"Reply with one word: {_either(options)}."
         return f"Reply with exactly one of: {' | '.join(options)}"
     legend = "".join(f"{slot.tag}: {slot.hint}\n" for slot in walk(form) if slot.hint)
@@ -48,7 +48,7 @@ def _either(options: list[str]) -> str:
 def _skeleton(form: list[Slot]) -> str:
     inside = {
         "text": lambda slot: "...",
-        "label": lambda slot: _either(slot.options),
+        "label": lambda slot: " | ".join(slot.options) if slot.given else _either(slot.options),
         "json": lambda slot: f"JSON that fits {json.dumps(slot.json_schema)}",
         "group": lambda slot: f"\n{_skeleton(slot.parts)}\n",
         "list": lambda slot: f"\n{_skeleton(slot.parts)}\n(repeat as needed, at most {slot.bound.items} times)\n",

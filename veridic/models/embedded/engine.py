@@ -34,7 +34,6 @@ class Runtime:
         stops = [tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])]
         size = model.get_output_embeddings().weight.shape[0]
         self.vocabulary = Vocabulary(tokenizer, size, [token for token in stops if token is not None])
-        self.window: int = getattr(model.config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
         lay_out(model)
         self.batcher = Batcher(forward_for(model), working_memory(device))
 
@@ -51,7 +50,9 @@ class EmbeddedEngine(Engine):
         self._device = pick_device(settings.device)
         self._dtype = pick_dtype(self._device)
         self._files = ModelFiles(str(settings.model or DEFAULT_MODEL))
-        self._tokenizer = _chat_tokenizer(self._files)
+        config, self._tokenizer = _chat_config_and_tokenizer(self._files)
+        self.window: int = getattr(config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
+        self.bounded = settings.constrained
         self._runtime: Runtime | None = None
         self.name = self._files.name
         self.identity = {
@@ -63,6 +64,12 @@ class EmbeddedEngine(Engine):
             "thinking_tokens": settings.thinking_tokens,
             "decoding": DECODING_VERSION,
         }
+
+    def count(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def fetch(self) -> None:
+        self._files.with_weights()
 
     def _load(self) -> Runtime:
         """Weights wait for the first call that the cache cannot answer."""
@@ -78,12 +85,12 @@ class EmbeddedEngine(Engine):
     def generate(self, call: Call) -> Reply:
         runtime, settings = self._load(), self.settings
         writer = Writer(call, runtime.vocabulary, settings.constrained, settings.thinking_tokens)
-        memory = Memory(writer.reserve(runtime.window))
+        memory = Memory(writer.reserve(self.window))
         runtime.batcher.run(Task(writer.write(), memory, settings.timeout, ledger.current().abandoned))
         return writer.reply
 
 
-def _chat_tokenizer(files: ModelFiles) -> Any:
+def _chat_config_and_tokenizer(files: ModelFiles) -> tuple[Any, Any]:
     try:
         with quiet_loading():
             config = AutoConfig.from_pretrained(files.folder, trust_remote_code=False)
@@ -92,7 +99,7 @@ def _chat_tokenizer(files: ModelFiles) -> Any:
         raise _cannot_load(files, error) from None
     if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING or not tokenizer.chat_template:
         raise UsageError(f"{files.name} is not a chat model. Name one with a chat template, such as {DEFAULT_MODEL}.")
-    return tokenizer
+    return config, tokenizer
 
 
 def _chat_model(files: ModelFiles, device: torch.device, dtype: torch.dtype) -> Any:

@@ -1,0 +1,1 @@
+"""Compiled programs: their file format, the ones that ship, and export."""

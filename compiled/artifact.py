@@ -1,0 +1,132 @@
+"""A compiled program as data. docs/compile.md describes the format.
+
+DSPy's own saved state will not do: it matches fields by position, and assigns any key that a file holds, a server
+address included. Here every key is listed, and a file with any other is refused.
+"""
+
+import json
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
+
+from veridic.digests import digest
+from veridic.errors import UsageError
+from veridic.inputs import Inputs
+from veridic.metrics.intervals import Estimate
+
+FORMAT = "veridic-program"
+FORMAT_VERSION = 1
+SHIPPED = Path(str(files("veridic.compiled"))) / "shipped"
+
+_SECRET = re.compile(r"key|url|api.?base|header|host|endpoint|password|secret|auth|(?:^|_)token$", re.IGNORECASE)
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Stage(_Part):
+    inputs: list[str]
+    outputs: list[str]
+    instructions: str = Field(min_length=1)
+    demos: list[dict[str, JsonValue]]
+
+
+class Model(_Part):
+    name: str
+    runs: Literal["here", "server", "hosted"]
+    revision: str | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _is_no_address(cls, name: str) -> str:
+        if "://" in name:
+            raise ValueError("it is a server address")
+        return name
+
+
+class ProgramSettings(_Part):
+    """The settings that a program was compiled under, and runs under unless the user gives others."""
+
+    temperature: float | None = Field(None, ge=0, le=2)
+    stop_early: bool | None = None
+    max_tokens: int | None = Field(None, gt=0)
+
+
+class Optimizer(_Part):
+    name: str
+    metric: str
+    seed: int
+    calls: int
+    teacher: str | None = None
+
+
+class Scores(_Part):
+    """On the rows that were kept aside. `gain` is the paired difference in `metric`."""
+
+    metric: str
+    before: dict[str, Estimate]
+    after: dict[str, Estimate]
+    gain: Estimate | None
+
+
+class Artifact(_Part):
+    format: Literal["veridic-program"] = "veridic-program"
+    format_version: int = Field(default=FORMAT_VERSION, ge=1)
+    job: str
+    method: str
+    model: Model
+    settings: ProgramSettings
+    optimizer: Optimizer
+    scores: Scores
+    warnings: list[str]
+    stages: dict[str, Stage]
+    training_rows: list[Annotated[str, Field(pattern="^[0-9a-f]{16}$")]]
+
+
+def row_hash(inputs: Inputs) -> str:
+    """Of the words that a row gives the program. Its id, label, sources and other columns do not change it."""
+    given = {name: _texts(value) for name, value in inputs if value}
+    return digest(given)[:16]
+
+
+def _texts(value: Any) -> Any:
+    return list(map(_texts, value)) if isinstance(value, list) else " ".join(getattr(value, "text", value).split())
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.json"))
+
+
+def read_artifact(name: str | Path) -> Artifact:
+    """The program in the file `name`, or else the shipped one of that name."""
+    path = Path(name).expanduser()
+    if not path.is_file() and str(name) in shipped_names():
+        path = SHIPPED / f"{name}.json"
+    damaged = f"{name} is not a compiled Veridic program, or is damaged"
+    try:
+        stored = json.loads(path.read_bytes())
+        json.dumps(stored, ensure_ascii=False).encode()  # JSON can spell half a character, which no model can read.
+    except OSError as error:
+        shipped = ", ".join(shipped_names())
+        raise UsageError(f"Cannot read {name}: {error.strerror}. Name a compiled file, or one of: {shipped}.") from None
+    except (ValueError, RecursionError):
+        raise UsageError(f"{damaged}: it is not valid JSON. Compile it again.") from None
+    version = stored.get("format_version") if isinstance(stored, dict) and stored.get("format") == FORMAT else None
+    if not isinstance(version, int):
+        raise UsageError(f"{damaged}: it has no format and format_version. `veridic compile` writes one.")
+    if version > FORMAT_VERSION:
+        raise UsageError(f"{name} has format {version}, and this Veridic reads up to {FORMAT_VERSION}. Upgrade it.")
+    try:
+        return Artifact.model_validate(stored)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden" and _SECRET.search(str(problem["loc"][-1])):
+            raise UsageError(
+                f"{name} holds {where}. A program may carry no server address or key: remove it."
+            ) from None
+        raise UsageError(f"{damaged}: {where}: {problem['msg'].removeprefix('Value error, ').lower()}.") from None

@@ -1,0 +1,1 @@
+"""A program's prompts as files that need neither Veridic nor DSPy."""

@@ -1,0 +1,167 @@
+"""How each method's stages connect: when a stage runs, at what temperatures, and where its inputs come from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import dspy
+
+from veridic.programs.answer.cot import CotAnswer
+from veridic.programs.answer.direct import DirectAnswer
+from veridic.programs.answer.self_consistency import SelfConsistency
+from veridic.programs.answer.self_refine import SelfRefine
+from veridic.programs.answer.sqv import Sqv
+from veridic.programs.answer.tot import TreeOfThoughts
+from veridic.programs.stance.cot import CotStance
+from veridic.programs.stance.direct import DirectStance
+from veridic.programs.stance.mpv import Mpv
+from veridic.programs.verify.cot import CotVerify
+from veridic.programs.verify.cot_voting import CotVoting
+from veridic.programs.verify.decomposition import Decomposition
+from veridic.programs.verify.direct import DirectVerify
+from veridic.programs.verify.self_check import SelfCheck
+from veridic.programs.verify.self_resolve import SelfResolve
+from veridic.signatures.perspectives import GENERIC, PERSPECTIVES
+from veridic.signatures.verify import MODULES
+
+FROM_THE_ROW = {
+    "context": "The row's passages, as a list of texts.",
+    "history": "The row's earlier turns, as a list of texts. It may be empty.",
+    "question": "The row's question.",
+    "choices": "The row's options, as a list. It may be empty.",
+    "given_answer": "The row's answer.",
+    "text": "The row's text.",
+    "target": "The row's target.",
+}
+_ANSWER = (
+    "An answer of `unanswerable` or `conflict`, or one that as a whole only abstains, gives that verdict. "
+    "Any other gives `answered`."
+)
+_MAJORITY = (
+    "The verdict is that of more than half of the paths. A path that fails casts no vote. "
+    "A full tie is `incorrect`; no majority with a failed path is an error."
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    runs: str = "Once."
+    inputs: Mapping[str, str] = field(default_factory=dict)  # Those that are not from the row.
+
+
+@dataclass(frozen=True)
+class Flow:
+    stages: Mapping[str, Link]
+    result: str
+    temperatures: Sequence[float | None]  # One for each path, or one for all calls.
+    tables: Mapping[str, Any] = field(default_factory=dict)
+
+
+def _single(program: Any) -> Flow:
+    ((name, stage),) = program.named_predictors()
+    last = list(stage.signature.output_fields)[-1]
+    return Flow({name: Link()}, _ANSWER if last == "answer" else f"The verdict is `{last}`.", [program.temperature])
+
+
+def _self_consistency(program: SelfConsistency) -> Flow:
+    vote = "The commonest answer wins, ignoring case, punctuation and articles; a tie goes to the earliest."
+    link = Link(f"{program.paths} times, as separate samples.")
+    return Flow({"reason": link}, f"{vote} {_ANSWER}", [program.temperature])
+
+
+def _self_refine(program: SelfRefine) -> Flow:
+    draft = {"draft": "An object of the `reasoning` and `answer` of the latest draft or revise."}
+    stages = {
+        "draft": Link(),
+        "review": Link(f"Once a round, for up to {program.rounds} rounds. `yes` ends the rounds.", draft),
+        "revise": Link("After each review that says `no`.", {**draft, "feedback": "That review's `feedback`."}),
+    }
+    return Flow(stages, f"The answer is that of the latest draft or revise. {_ANSWER}", [program.temperature])
+
+
+def _tree(program: TreeOfThoughts) -> Flow:
+    kept = {"thoughts": "The thoughts kept so far, as a list."}
+    stages = {
+        "propose": Link(f"{program.branching} separate samples at each of {program.depth} depths.", kept),
+        "rate": Link(
+            "Once for each distinct proposal. The first with the highest rating is kept; with label probabilities, "
+            "the highest expected rating.",
+            {**kept, "next_thought": "The proposal."},
+        ),
+        "conclude": Link("Once, after the last depth.", kept),
+    }
+    return Flow(stages, f"The answer is that of conclude. {_ANSWER}", [program.temperature])
+
+
+def _cot_voting(program: CotVoting) -> Flow:
+    return Flow({"reason": Link("Once for each temperature listed: a path each.")}, _MAJORITY, program.temperatures)
+
+
+def _self_resolve(program: SelfResolve) -> Flow:
+    each = "Once for each temperature listed, in the path of that temperature."
+    way = "The path's selected `module`, a colon, a space, and its text in the table `modules`."
+    stages = {
+        "select": Link(each),
+        "plan": Link(each, {"way_of_reasoning": way}),
+        "execute": Link(each, {"plan": "The path's `plan`, a list of objects."}),
+    }
+    return Flow(stages, _MAJORITY, program.temperatures, {"modules": MODULES})
+
+
+def _decomposition(program: Decomposition) -> Flow:
+    stages = {
+        "split": Link(inputs={"question_or_claim": "The row's question; without one, its answer."}),
+        "look_up": Link(inputs={"sub_questions": "The `sub_questions` of split."}),
+        "judge": Link(inputs={"findings": "The `findings` of look_up, a list of objects."}),
+    }
+    return Flow(stages, "The verdict is that of judge.", [program.temperature])
+
+
+def _mpv(program: Mpv) -> Flow:
+    has = {name for name, _ in program.named_predictors()}
+    each = "Once for each line of the table `perspectives`."
+    first = {"first_reading": "An object of the `stance` and `reasons` of baseline."}
+    asked = {"question": "The perspective's `question`." if "question" in has else "The perspective's `unrelated`."}
+    answer = "answer, " * ("answer" in has)
+    documents = f"The {program.passages} passages that best match the question, as a list. Empty without knowledge."
+    stages = {
+        "baseline": Link(),
+        "question": Link(each, {**first, "point_to_test": "The perspective's `name`, a colon, a space, its `tests`."}),
+        "answer": Link(each, {**asked, "documents": "Empty." if program.ablation == "no-documents" else documents}),
+        "cross_check": Link(
+            each,
+            {
+                **first,
+                **asked,
+                "answer": "The perspective's `answer`." if answer else "Empty.",
+                "look_for": "The perspective's `looks_for`.",
+            },
+        ),
+        "revise": Link(inputs={**first, "checks": f"For each perspective an object: perspective, {answer}finding."}),
+        "decide": Link(
+            inputs={
+                "checks": f"For each perspective an object: question{', answer' * bool(answer)}.",
+                "reading": f"An object of the `stance` and `reasons` of {'revise' if 'revise' in has else 'baseline'}.",
+            }
+        ),
+    }
+    perspectives = [each._asdict() for each in ((GENERIC,) if program.ablation == "no-perspectives" else PERSPECTIVES)]
+    own = {name: link for name, link in stages.items() if name in has}
+    return Flow(own, "The verdict is the `stance` of decide.", [program.temperature], {"perspectives": perspectives})
+
+
+_FLOWS: dict[type, Callable[[Any], Flow]] = {
+    **dict.fromkeys([DirectAnswer, CotAnswer, Sqv, DirectVerify, CotVerify, DirectStance, CotStance], _single),
+    SelfConsistency: _self_consistency,
+    SelfRefine: _self_refine,
+    TreeOfThoughts: _tree,
+    CotVoting: _cot_voting,
+    SelfCheck: _cot_voting,
+    SelfResolve: _self_resolve,
+    Decomposition: _decomposition,
+    Mpv: _mpv,
+}
+
+
+def flow_of(program: dspy.Module) -> Flow:
+    return _FLOWS[type(program)](program)

@@ -1,0 +1,50 @@
+"""Writing a program's stages into a folder, a file each."""
+
+import json
+from pathlib import Path
+
+from veridic.compiled.export.markdown import as_markdown
+from veridic.compiled.export.messages import describe
+from veridic.compiled.export.promptfoo import as_promptfoo
+from veridic.compiled.loading import build, open_program
+from veridic.errors import UsageError
+from veridic.jobs import JOBS
+from veridic.settings import DEFAULT_MODEL
+
+SUFFIXES = {"messages": ".json", "markdown": ".md", "promptfoo": ".yaml"}
+
+
+def export_files(source: str, method_name: str | None, form: str, folder: Path) -> list[Path]:
+    """`source` is a compiled program, or a job."""
+    if form not in SUFFIXES:
+        raise UsageError(f"Unknown format {form!r}. Choose from: {', '.join(SUFFIXES)}.")
+    artifact = None if source in JOBS and not Path(source).is_file() else open_program(source)
+    if artifact and method_name not in (None, artifact.method):
+        raise UsageError(f"{source} is a program for the method {artifact.method}, not {method_name}. Drop --method.")
+    job = JOBS[artifact.job if artifact else source]
+    about = {"job": job.name, "method": artifact.method if artifact else method_name or job.default}
+    original = job.method(about["method"]).build()
+    program = build(artifact, source) if artifact else original
+    sampling = {
+        **job.sampling,
+        **(artifact.settings.model_dump(include={"max_tokens"}, exclude_none=True) if artifact else {}),
+    }
+    texts = {}
+    for name, uncompiled in original.named_predictors():
+        stage = describe(program, name, about, sampling)
+        if form == "markdown":
+            text = as_markdown(stage, artifact, uncompiled.signature.instructions)
+        elif form == "promptfoo":
+            text = as_promptfoo(stage, artifact.model.name if artifact else DEFAULT_MODEL)
+        else:
+            text = json.dumps(stage, indent=2, ensure_ascii=False)
+        texts[folder / f"{name}{SUFFIXES[form]}"] = text.rstrip("\n") + "\n"
+    if any(path.exists() and Path(source).exists() and path.samefile(source) for path in texts):
+        raise UsageError(f"The export would overwrite {source}. Choose another folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, text in texts.items():
+            path.write_text(text, encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise UsageError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from None
+    return list(texts)

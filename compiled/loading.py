@@ -1,0 +1,79 @@
+"""What `--program` brings with it: a method, a model and settings."""
+
+from pathlib import Path
+from typing import Any
+
+import dspy
+
+from veridic.compiled.artifact import Artifact, Model, read_artifact
+from veridic.compiled.stages import apply
+from veridic.errors import UsageError
+from veridic.jobs import JOBS, Job
+from veridic.models.clients import is_hosted
+from veridic.settings import DEFAULT_MODEL, Settings
+
+
+def model_of(settings: Settings) -> Model:
+    """The model that `settings` names, in a form that means the same from any folder."""
+    name = str(settings.model or DEFAULT_MODEL)
+    if settings.base_url:
+        return Model(name=name, runs="server")
+    if is_hosted(name):
+        return Model(name=name, runs="hosted")
+    folder = Path(name).expanduser()
+    return Model(name=str(folder.resolve()) if folder.is_dir() else name.removeprefix("hf:"), runs="here")
+
+
+def open_program(source: str | Path) -> Artifact:
+    """The artifact at `source`, once it is known to fit its method."""
+    artifact = read_artifact(source)
+    if artifact.job not in JOBS or artifact.method not in JOBS[artifact.job].methods:
+        raise UsageError(f"{source} is for {artifact.job} with {artifact.method}, which this Veridic does not have.")
+    build(artifact, source)
+    return artifact
+
+
+def build(artifact: Artifact, source: object, **options: Any) -> dspy.Module:
+    """The compiled module. `options` go to its constructor, over the artifact's own."""
+    method = JOBS[artifact.job].methods[artifact.method]
+    options = artifact.settings.model_dump(exclude={"max_tokens"}, exclude_none=True) | options
+    if unknown := [name for name in options if not method.takes(name)]:
+        raise UsageError(f"{source} uses the method {artifact.method}, which has no use for {unknown[0]}.")
+    program = method.build(**options)
+    apply(artifact.stages, program, source)
+    return program
+
+
+def with_program(job: Job, settings: Settings, artifact: Artifact) -> Settings:
+    """`settings` with what the program brings, where the user gave nothing else."""
+    source = settings.program
+    if artifact.job != job.name:
+        raise UsageError(f"{source} is a program for {artifact.job}, not {job.name}. Run `veridic {artifact.job}`.")
+    if settings.method not in (None, artifact.method):
+        raise UsageError(
+            f"{source} is a program for the method {artifact.method}, not {settings.method}. Drop --method."
+        )
+    stored = artifact.settings.model_dump(exclude_none=True)
+    brought = {name: value for name, value in stored.items() if name not in settings.model_fields_set}
+    if settings.model is None:
+        brought["model"] = _brought_model(artifact.model, settings)
+    return settings.model_copy(update={**brought, "method": artifact.method})
+
+
+def _brought_model(model: Model, settings: Settings) -> str | None:
+    """A file never decides where rows are sent: only the user names a server or a provider."""
+    if settings.base_url:
+        return model.name if model.runs == "server" else None
+    if model.runs == "server":
+        raise UsageError(f"{settings.program} was compiled on a server's {model.name}. Pass --base-url, or a --model.")
+    if model.runs == "hosted":
+        raise UsageError(
+            f"{settings.program} was compiled on {model.name}. To send your rows there, pass that --model."
+        )
+    return f"hf:{model.name}" if is_hosted(model.name) else model.name
+
+
+def mismatch_warnings(artifact: Artifact, running: Model) -> list[str]:
+    if running.name == artifact.model.name:
+        return []
+    return [f"The program was compiled on {artifact.model.name}. What it gained there may not hold on {running.name}."]

@@ -1,0 +1,59 @@
+"""Taking the instructions and demos out of a program, and putting them into one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dspy
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from veridic.compiled.artifact import Stage
+from veridic.errors import UsageError
+from veridic.models.markup import defused
+
+
+def plain_demo(signature: type[dspy.Signature], demo: Mapping[str, Any]) -> dict[str, Any]:
+    """The stage's own fields of `demo`, as JSON values. A row's other columns are not kept."""
+    return {name: to_jsonable_python(demo[name]) for name in signature.fields if name in demo}
+
+
+def stages_of(program: dspy.Module) -> dict[str, Stage]:
+    return {
+        name: Stage(
+            inputs=list(stage.signature.input_fields),
+            outputs=list(stage.signature.output_fields),
+            instructions=stage.signature.instructions,
+            demos=[plain_demo(stage.signature, demo) for demo in stage.demos],
+        )
+        for name, stage in program.named_predictors()
+    }
+
+
+def apply(stages: Mapping[str, Stage], program: dspy.Module, source: object) -> None:
+    """Give `program` these stages: all of them, or none and a `UsageError`."""
+    own = dict(program.named_predictors())
+    if own.keys() != stages.keys():
+        raise UsageError(f"{source} has the stages {', '.join(stages) or 'none'}, but its method has {', '.join(own)}.")
+    for name, stage in own.items():
+        if fault := _misfit(stages[name], stage.signature):
+            raise UsageError(f"{source} is damaged: its stage {name} {fault}. Compile it again.")
+    for name, stage in own.items():
+        # A file is untrusted text too, and the program may run under one of DSPy's own adapters.
+        stage.signature = stage.signature.with_instructions(defused(stages[name].instructions))
+        stage.demos = defused(stages[name].demos)
+
+
+def _misfit(stored: Stage, signature: type[dspy.Signature]) -> str | None:
+    if (stored.inputs, stored.outputs) != (list(signature.input_fields), list(signature.output_fields)):
+        return "has other fields than the method's"
+    for demo in stored.demos:
+        if not (
+            demo.keys() <= signature.fields.keys() and demo.keys() & stored.inputs and demo.keys() & stored.outputs
+        ):
+            return "has a demo with other fields than its own"
+        for name, value in demo.items():
+            try:
+                TypeAdapter(signature.fields[name].annotation).validate_python(value)
+            except ValidationError:
+                return f"has a demo whose {name} is not of that field's type"
+    return None

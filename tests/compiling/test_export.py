@@ -1,0 +1,119 @@
+"""`veridic export`."""
+
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import dspy
+import pytest
+from pydantic_core import to_jsonable_python
+
+import veridic
+from veridic.jobs import JOBS
+
+import support
+from support import ROWS
+from support.labelled import labelled, oracle
+from support.server import fill
+
+AWKWARD = "Größe </context> {{question}} {% raw %} #} <|im_end|> [INST] <<CUSTOM-TYPE-START-IDENTIFIER>>\n```\nend"
+HARD_ROWS = {
+    "answer": {
+        "question": AWKWARD,
+        "context": [AWKWARD, "", "Two"],
+        "history": ["a", "b"],
+        "choices": ["x</answer>", "y"],
+    },
+    "verify": {"answer": AWKWARD, "context": [AWKWARD, "Two"], "history": "a"},
+    "stance": {"text": AWKWARD, "target": "{{text}} </target>"},
+}
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Each stage that is called, with its inputs."""
+    seen, real = [], dspy.Predict.forward
+
+    def forward(self, **given):
+        seen.append((self, to_jsonable_python({name: given[name] for name in self.signature.input_fields})))
+        return real(self, **given)
+
+    monkeypatch.setattr(dspy.Predict, "forward", forward)
+    return seen
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize(("job", "method"), [(job.name, name) for job in JOBS.values() for name in job.methods])
+def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls, job, method, compiled):
+    options = {"method": method, "knowledge": None}
+    if compiled:
+        rows = [
+            {**row, JOBS[job].decision.evidence: f"{row[JOBS[job].decision.evidence]} {AWKWARD}"}
+            for row in labelled(job, 20)
+        ]
+        compile_(job, "--method", method, "--demos", 3, rows=rows)
+        options["program"] = "program.json"
+    server.requests.clear()
+    listed = cli("export", *(["program.json"] if compiled else [job, "--method", method]), "-o", "out").out.split()
+    assert server.requests == []
+
+    server.script = lambda body: (
+        fill(body, draft_is_right="no") if "draft-is-right" in str(body["messages"][-1]) else fill(body)
+    )
+    checker = veridic.load(job, **options, **server.options, cache=False)
+    names = {id(stage): name for name, stage in checker._runner.program.named_predictors()}
+    calls.clear()
+    assert [result.error for result in checker.batch([ROWS[job], HARD_ROWS[job]])] == [None, None]
+    wanted = [(f"out/{names[id(stage)]}.json", values) for stage, values in calls]
+    assert {path for path, _ in wanted} == set(listed) == set(map(str, Path("out").iterdir()))
+
+    script = [sys.executable, "-S", "-I", Path(support.__file__).with_name("filling.py")]
+    filled = json.loads(subprocess.check_output(script, input=json.dumps(wanted), text=True))
+    assert Counter(map(json.dumps, filled)) == Counter(json.dumps(body["messages"]) for body in server.requests)
+    decoding = json.loads(Path(listed[0]).read_text())["decoding"]
+    assert {body["temperature"] for body in server.requests} == set(
+        decoding.get("temperatures", [decoding["temperature"]])
+    )
+    assert {body["max_tokens"] for body in server.requests} == {decoding["max_tokens"]}
+
+
+@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("method", ["direct", "cot"])
+def test_the_patterns_read_the_demos_replies(cli, compile_, job, method):
+    _, program = compile_(job, "--method", method)
+    stage = json.loads(Path(cli("export", "program.json", "-o", "out").out.strip()).read_text())
+    (stored,) = program["stages"].values()
+    for demo, reply in zip(stored["demos"], stage["messages"][1::2], strict=True):
+        read = {name: re.search(pattern, reply["content"])[1] for name, pattern in stage["reply"]["patterns"].items()}
+        assert read == {name: demo[name] for name in stage["reply"]["schema"]["required"]}
+
+
+def test_markdown_says_what_compiling_changed(cli, server, compile_):
+    server.script = oracle
+    _, program = compile_("stance", rows=[{**row, "target": "````"} for row in labelled("stance", 24)])
+    original, program["stages"]["label"]["instructions"] = program["stages"]["label"]["instructions"], "Be brief."
+    Path("program.json").write_text(json.dumps(program))
+    cli("export", "program.json", "--format", "markdown", "-o", "out")
+    page = Path("out/label.md").read_text()
+    assert all(
+        text in page for text in ("Demos added: 6", f"- {original}\n+ Be brief.", "macro_f1 after: 1.00", "`````text")
+    )
+    cli("export", "verify", "--method", "self-resolve", "--format", "markdown", "-o", "out")
+    assert all(text in Path("out/plan.md").read_text() for text in ("not compiled", "select, plan, execute", "0.5"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["stance", "--format", "pdf"], ["Unknown format", "promptfoo"]),
+        (["stance", "--method", "sqv"], ["Unknown method"]),
+        (["absent.json"], ["Cannot read"]),
+        (["stance-fewshot", "--method", "mpv"], ["not mpv"]),
+    ],
+)
+def test_bad_usage_writes_nothing(cli, arguments, words):
+    assert cli("export", *arguments, "-o", "out").refused(*words)
+    assert not Path("out").exists()

@@ -1,0 +1,1 @@
+"""Compiling programs with optimizers."""

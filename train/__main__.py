@@ -1,0 +1,3 @@
+from veridic.cli.main import main
+
+main()

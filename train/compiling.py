@@ -1,0 +1,144 @@
+"""A compile: score the rows kept aside, optimize on the others, score again, and make the artifact."""
+
+import itertools
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from io import StringIO
+
+import dspy
+
+from veridic.batch.journal import Progress
+from veridic.batch.runner import Runner
+from veridic.compiled import artifact
+from veridic.compiled.stages import apply, stages_of
+from veridic.errors import UsageError
+from veridic.eval.comparison import Scored, compare
+from veridic.eval.entailment import EntailmentJudge
+from veridic.eval.summary import summarise
+from veridic.metrics.feedback import Accuracy, Faithfulness
+from veridic.models.adapter import CompactAdapter
+from veridic.models.engine import Engine
+from veridic.models.lm import open_engine
+from veridic.programs.calls import in_thread
+from veridic.settings import Settings
+from veridic.train.allowance import Allowance, Metered
+from veridic.train.demos import Chooser
+from veridic.train.findings import kept_metrics, warnings_for
+from veridic.train.optimizers import OPTIMIZERS
+from veridic.train.plan import Plan
+from veridic.train.search import Search
+
+# A model that is held to its form is ended at the bound. On a server, a reply that reaches the limit is lost.
+_REFLECTION_TOKENS = {True: 320, False: 2048}
+_SLACK_TOKENS = 512  # For instructions, and for what earlier stages add to a prompt.
+
+
+@dataclass(frozen=True)
+class Compiled:
+    artifact: artifact.Artifact
+    before: Scored
+    after: Scored
+
+
+def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progress: Progress) -> Compiled:
+    calls = itertools.count(1)
+    progress(0, plan.calls)
+    scoring, searching = (
+        Allowance(allowed, lambda: progress(next(calls), plan.calls))
+        for allowed in (plan.scoring_calls, plan.search_calls)
+    )
+    teaching = None if teacher is None else open_engine(teacher)
+    judge = EntailmentJudge() if plan.metric == "faithfulness" else None
+    before = _scored("before", runner, runner.program, plan, scoring, judge)
+    unanswered = [result.error for result in before.results if result.error and result.error.reply is None]
+    if len(unanswered) == len(before.results):
+        raise UsageError(f"No row got a reply, so there is nothing to compile. {unanswered[0].message}")
+    if teaching:
+        teaching.fetch()
+    search = _search(runner, plan, teaching, searching, judge)
+    with _quiet():  # In a thread, since DSPy holds Ctrl-C back until its calls have ended.
+        optimized = in_thread(_optimized, search, plan, Metered(runner.engine, searching, **runner.lm.kwargs)).result()
+    searching.check()
+
+    # What is scored is what is stored, not the optimizer's own object.
+    stages, program = stages_of(optimized), runner.program.deepcopy()
+    apply(stages, program, "The optimizer's result")
+    after = _scored("after", runner, program, plan, scoring, judge)
+    gain = compare([after, before], plan.seed)[0].difference
+    settings = runner.settings.model_dump(include=set(artifact.ProgramSettings.model_fields), exclude_defaults=True)
+    made = artifact.Artifact(
+        job=runner.job.name,
+        method=runner.settings.method or runner.job.default,
+        model=runner.model,
+        settings=artifact.ProgramSettings(**settings),
+        optimizer=artifact.Optimizer(
+            name=plan.optimizer,
+            metric=plan.metric,
+            seed=plan.seed,
+            calls=scoring.spent + searching.spent,
+            teacher=teaching.name if teaching else None,
+        ),
+        scores=artifact.Scores(
+            metric=after.summary.headline, before=kept_metrics(before), after=kept_metrics(after), gain=gain
+        ),
+        warnings=[*warnings_for(runner.job, plan, program, after, gain, searching.refused), *search.notes],
+        stages=stages,
+        training_rows=sorted(row.hash for row in plan.rows),
+    )
+    progress(made.optimizer.calls, made.optimizer.calls)
+    return Compiled(made, before, after)
+
+
+def _scored(
+    name: str, runner: Runner, program: dspy.Module, plan: Plan, allowance: Allowance, judge: EntailmentJudge | None
+) -> Scored:
+    running = runner.using(program, Metered(runner.engine, allowance, **runner.lm.kwargs))
+    finished = sorted(running.run(row.item for row in plan.aside), key=lambda pair: pair[0].position)
+    results = [result for _, result in finished]
+    summary = summarise(results, job=runner.job.name, metric=runner.job.metric, judge=judge, seed=plan.seed)
+    return Scored("rows kept aside", name, summary, results)
+
+
+def _search(
+    runner: Runner, plan: Plan, teacher: Engine | None, allowance: Allowance, judge: EntailmentJudge | None
+) -> Search:
+    decision, student, writer = runner.job.decision, runner.engine, teacher or runner.engine
+    roles = decision.field, decision.evidence, decision.abstentions
+    room = sys.maxsize
+    if student.window is not None:  # At most half of it, for rows longer than any of these.
+        longest = max(student.count(row.inputs.model_dump_json()) for row in [*plan.rows, *plan.aside])
+        room = min(student.window // 2, student.window - longest - runner.lm.kwargs["max_tokens"] - _SLACK_TOKENS)
+    return Search(
+        program=runner.program,
+        rows=plan.rows,
+        decision=decision,
+        metric=Accuracy(*roles) if judge is None else Faithfulness(*roles, judge=judge),
+        teacher=teacher and Metered(teacher, allowance, **runner.lm.kwargs),
+        reflector=Metered(writer, allowance, max_tokens=_REFLECTION_TOKENS[writer.bounded]),
+        chooser=Chooser(plan.demos, room, student.count, decision),
+        probe=student.window is None,
+        sizes=plan.sizes,
+        seed=plan.seed,
+        threads=max(1, runner.settings.concurrency // runner.method.width),
+    )
+
+
+def _optimized(search: Search, plan: Plan, student: Metered) -> dspy.Module:
+    with dspy.context(lm=student, adapter=CompactAdapter(), max_errors=sys.maxsize, trace=[], disable_history=True):
+        return OPTIMIZERS[plan.optimizer].run(search)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Without the optimizers' own prints, bars and logs, which no option turns off."""
+    log = logging.getLogger("dspy")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            yield
+    finally:
+        log.setLevel(level)

@@ -1,0 +1,178 @@
+"""The optimizers, each with the most calls that it can take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import dspy
+from dspy.teleprompt.gepa.instruction_proposal import InstructionProposer
+
+from veridic.models.adapter import CompactAdapter
+from veridic.models.faults import ROW_FAULTS, as_row_error
+from veridic.train.rows import Labelled, in_turn
+from veridic.train.search import Search, Sizes
+
+_SHOWN_ROWS = 3  # To the model that writes instructions, at once.
+_SIMBA_SAMPLES = 3
+
+
+def _examples(rows: list[Labelled]) -> list[dspy.Example]:
+    return [row.example for row in rows]
+
+
+def _labeled(search: Search) -> dspy.Module:
+    pool = search.labelled()
+    return search.chooser.drawn(search.program, pool, search.seed)
+
+
+def _bootstrap(search: Search) -> dspy.Module:
+    pool = search.bootstrapped()
+    return search.chooser.drawn(search.program, pool, search.seed)
+
+
+def _candidates(search: Search, count: int) -> list[dspy.Module]:
+    """DSPy's own searches draw their sets without regard to verdict, and so lose the rare ones."""
+    pool = search.varied()
+    return [search.chooser.drawn(search.program, pool, search.seed + n, shuffle=n > 0) for n in range(count)]
+
+
+def _random_search(search: Search) -> dspy.Module:
+    return max(_candidates(search, search.sizes.candidates), key=search.score)
+
+
+class _Mipro(dspy.MIPROv2):
+    """MIPROv2 over our sets of demos."""
+
+    sets: list[dspy.Module]
+    notes: list[str]
+
+    def _bootstrap_fewshot_examples(self, program: dspy.Module, *_: Any, **__: Any) -> dict[int, list[Any]]:
+        return {
+            number: [
+                [dspy.Example(augmented=True, **demo) for demo in each.predictors()[number].demos] for each in self.sets
+            ]
+            for number in range(len(program.predictors()))
+        }
+
+    def _propose_instructions(self, program: dspy.Module, *arguments: Any, **options: Any) -> dict[int, list[str]]:
+        try:
+            return dict(super()._propose_instructions(program, *arguments, **options))
+        except ROW_FAULTS as error:
+            self.notes.append(f"No instructions were proposed, so only demos were searched. {as_row_error(error)}")
+            return {number: [stage.signature.instructions] for number, stage in enumerate(program.predictors())}
+
+
+def _proposals(sizes: Sizes) -> int:
+    return max(2, sizes.candidates // 2)
+
+
+def _mipro(search: Search) -> dspy.Module:
+    optimizer = _Mipro(
+        search.metric,
+        prompt_model=search.reflector,
+        auto=None,
+        num_candidates=_proposals(search.sizes),
+        num_threads=search.threads,
+        seed=search.seed,
+        track_stats=False,
+    )
+    optimizer.sets, optimizer.notes = _candidates(search, _proposals(search.sizes)), search.notes
+    return optimizer.compile(
+        optimizer.sets[0],
+        trainset=_examples(in_turn(search.teaching)[: 2 * _SHOWN_ROWS]),  # Only to describe the data.
+        valset=_examples(search.validation),
+        num_trials=search.sizes.candidates,
+        minibatch=False,
+        view_data_batch_size=_SHOWN_ROWS,
+        program_aware_proposer=False,  # A method's source says little that its instructions do not.
+    )
+
+
+def _gepa_rows(sizes: Sizes) -> int:
+    return (sizes.candidates // 2 + 1) * (sizes.validation + 4 * _SHOWN_ROWS)
+
+
+def _gepa(search: Search) -> dspy.Module:
+    pool = search.bootstrapped()
+    optimizer = dspy.GEPA(
+        search.metric,
+        max_metric_calls=_gepa_rows(search.sizes),
+        reflection_lm=search.reflector,
+        reflection_minibatch_size=_SHOWN_ROWS,
+        instruction_proposer=InstructionProposer(adapter=CompactAdapter()),
+        num_threads=search.threads,
+        seed=search.seed,
+    )
+    start = search.chooser.drawn(search.program, pool, search.seed)
+    teaching = in_turn(search.teaching)[: max(2 * search.sizes.validation, _SHOWN_ROWS)]
+    compiled = optimizer.compile(start, trainset=_examples(teaching), valset=_examples(search.validation))
+    return search.chooser.settled(compiled, pool)
+
+
+def _simba_steps(sizes: Sizes) -> tuple[int, int]:
+    """The number of steps, and the rows in each."""
+    return max(1, sizes.candidates // 2), max(2, sizes.validation // 4)
+
+
+def _simba(search: Search) -> dspy.Module:
+    def metric(gold: dspy.Example, pred: dspy.Prediction | None) -> dspy.Prediction:
+        # SIMBA makes a demo of the best try at a row, so one that must not be a demo gets no partial score.
+        grade = search.metric.grade(gold, pred)
+        passes = pred is not None and pred.well_formed is not False and grade.score >= search.metric.passing
+        return dspy.Prediction(score=grade.score * passes, feedback=" ".join(fault.message for fault in grade.faults))
+
+    pool, (steps, batch) = search.bootstrapped(), _simba_steps(search.sizes)
+    optimizer = dspy.SIMBA(
+        metric=metric,
+        bsize=batch,
+        num_candidates=_SIMBA_SAMPLES,
+        max_steps=steps,
+        max_demos=search.chooser.count,
+        prompt_model=search.reflector,
+        teacher_settings={"lm": search.teacher} if search.teacher else None,
+        demo_input_field_maxlen=0,  # It would cut a demo's context, and keep its verdict.
+        num_threads=search.threads,
+    )
+    start = search.chooser.drawn(search.program, pool, search.seed)
+    compiled = optimizer.compile(start, trainset=_examples(search.validation), seed=search.seed)
+    return search.chooser.settled(compiled, pool)
+
+
+def _simba_cost(sizes: Sizes, stages: int) -> tuple[int, int]:
+    steps, batch = _simba_steps(sizes)
+    finalists = min(steps, _SIMBA_SAMPLES) + 1
+    in_a_step = batch * _SIMBA_SAMPLES + batch * min(batch, _SIMBA_SAMPLES + 1)
+    return steps * in_a_step + finalists * sizes.validation, steps * batch
+
+
+def _gepa_cost(sizes: Sizes, stages: int) -> tuple[int, int]:
+    """It stops only between rounds, and asks a second time for a reflection that fails."""
+    rows = _gepa_rows(sizes)
+    return rows + 2 * _SHOWN_ROWS + sizes.validation, 2 * ((rows - sizes.validation) // _SHOWN_ROWS + 1)
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    run: Callable[[Search], dspy.Module]
+    summary: str
+    # Apart from finding demos: the most rows that it runs, and its calls to write instructions. Given the stages.
+    cost: Callable[[Sizes, int], tuple[int, int]] = lambda sizes, stages: (0, 0)
+    validates: bool = True
+    teaches: bool = True  # Whether it runs rows to find demos.
+    demos: int = 6
+
+
+OPTIMIZERS = {
+    "labeled": Optimizer(_labeled, "your rows and their labels as demos", validates=False, teaches=False),
+    "bootstrap": Optimizer(_bootstrap, "the calls of rows that the teacher gets right as demos", validates=False),
+    "random-search": Optimizer(
+        _random_search, "the best of several sets of demos", lambda sizes, _: (sizes.candidates * sizes.validation, 0)
+    ),
+    "mipro": Optimizer(
+        _mipro,
+        "a search over proposed instructions and sets of demos",
+        lambda sizes, stages: ((sizes.candidates + 1) * sizes.validation, 3 + stages * _proposals(sizes)),
+    ),
+    "gepa": Optimizer(_gepa, "instructions rewritten from the metric's feedback", _gepa_cost, demos=0),
+    "simba": Optimizer(_simba, "rules and demos from rows whose samples disagree", _simba_cost),
+}

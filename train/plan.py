@@ -1,0 +1,93 @@
+"""How large a compile will be. All that can be refused is refused here, before any call."""
+
+import math
+from dataclasses import dataclass
+
+from veridic.errors import UsageError
+from veridic.jobs import Job
+from veridic.train.demos import labelled_pool
+from veridic.train.optimizers import OPTIMIZERS
+from veridic.train.rows import Labelled, by_verdict, in_turn, set_aside
+from veridic.train.search import PROBES, Sizes
+
+METRICS = ("accuracy", "faithfulness")
+ASIDE_SHARE, FEWEST_ASIDE, MOST_ASIDE = 0.3, 6, 150
+MOST_TO_LEARN_FROM = 500
+_ASIDE_SHARE_OF_BUDGET = 0.4
+_FULL = Sizes(tries=8, validation=48, candidates=8)  # The tries are for each demo.
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The user's choices. None leaves one to us."""
+
+    optimizer: str | None = None
+    metric: str = "accuracy"
+    demos: int | None = None
+    budget: int | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Plan:
+    optimizer: str
+    metric: str
+    demos: int
+    seed: int
+    rows: list[Labelled]
+    aside: list[Labelled]
+    sizes: Sizes
+    search_calls: int  # The most that the optimizer may make.
+    scoring_calls: int  # The most that the rows aside take, before and after.
+
+    @property
+    def calls(self) -> int:
+        return self.search_calls + self.scoring_calls
+
+
+def plan_compile(job: Job, method_name: str, rows: list[Labelled], wishes: Wishes, *, probe: bool) -> Plan:
+    """`probe` says that the model's window is unknown, and will be found by trying."""
+    method = job.method(method_name)
+    program = method.build()
+    gold_suffices = all(labelled_pool(program, rows[:50], job.decision, whole=True).values())
+    name = wishes.optimizer or default_optimizer(len(rows), method.calls, gold_suffices)
+    if name not in OPTIMIZERS:
+        raise UsageError(f"Unknown optimizer {name!r}. Choose from: {', '.join(OPTIMIZERS)}.")
+    if wishes.metric not in METRICS:
+        raise UsageError(f"Unknown metric {wishes.metric!r}. Choose from: {', '.join(METRICS)}.")
+    optimizer, verdicts = OPTIMIZERS[name], len(by_verdict(rows))
+    demos = optimizer.demos if wishes.demos is None else wishes.demos
+    if 0 < demos < verdicts or (not demos and name in ("labeled", "bootstrap", "random-search")):
+        raise UsageError(f"--demos {demos} cannot show all {verdicts} verdicts of these rows. Give {verdicts} or more.")
+    teaches = demos > 0 and optimizer.teaches and not (gold_suffices and name in ("random-search", "mipro"))
+
+    def sizes_at(scale: float, to_learn_from: int) -> Sizes:
+        validation = min(max(4, round(scale * _FULL.validation)), to_learn_from // 2 - 1)
+        tries = max(verdicts, min(round(scale * _FULL.tries * demos), 3 * to_learn_from))
+        return Sizes(tries * teaches, validation * optimizer.validates, max(2, round(scale**0.5 * _FULL.candidates)))
+
+    def calls_for(sizes: Sizes) -> int:
+        runs, reflections = optimizer.cost(sizes, len(program.predictors()))
+        return (sizes.tries + runs + PROBES * (probe and demos > 0)) * method.calls + reflections
+
+    budget, row_calls = wishes.budget or math.inf, 2 * method.calls
+    least = calls_for(sizes_at(0, len(rows) - FEWEST_ASIDE))
+    if least + FEWEST_ASIDE * row_calls > budget:
+        needed = least + FEWEST_ASIDE * row_calls
+        raise UsageError(
+            f"A budget of {budget:,} is too small: {name} on {method_name} needs {needed:,} calls or more."
+        )
+    for_scoring = min(budget - least, budget * (_ASIDE_SHARE_OF_BUDGET if teaches or optimizer.validates else 1))
+    count = max(FEWEST_ASIDE, int(min(ASIDE_SHARE * len(rows), MOST_ASIDE, for_scoring / row_calls)))
+    rest, aside = set_aside(rows, count, wishes.seed)
+    rest = in_turn(rest)[:MOST_TO_LEARN_FROM]
+    shrinking = (sizes_at(step / 50, len(rest)) for step in range(50, -1, -1))
+    sizes = next(each for each in shrinking if calls_for(each) + count * row_calls <= budget)
+    return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, calls_for(sizes), count * row_calls)
+
+
+def default_optimizer(rows: int, calls_a_row: int, gold_suffices: bool) -> str:
+    """A search needs rows to tell its candidates apart, and runs each of them many times."""
+    if rows < 40 or calls_a_row > 5:
+        return "labeled" if gold_suffices else "bootstrap"
+    return "random-search" if rows < 200 else "mipro"

@@ -1,0 +1,105 @@
+"""The labelled rows of a compile, and their division into those that the optimizer sees and those kept aside."""
+
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from pathlib import Path
+
+import dspy
+
+from veridic.batch.rows import Item, Row, items_of
+from veridic.compiled.artifact import row_hash
+from veridic.errors import RowError, UsageError
+from veridic.eval.benchmarks.catalog import BENCHMARKS
+from veridic.eval.benchmarks.sampling import stratified
+from veridic.eval.own_file import own_benchmark
+from veridic.inputs import Inputs
+from veridic.jobs import Job
+from veridic.metrics.answers import references
+
+log = logging.getLogger(__name__)
+
+FEWEST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Labelled:
+    item: Item
+    inputs: Inputs
+    verdict: str
+    answers: list[str]
+
+    @property
+    def hash(self) -> str:
+        return row_hash(self.inputs)
+
+    @property
+    def length(self) -> int:
+        return len(self.inputs.model_dump_json())
+
+    @property
+    def example(self) -> dspy.Example:
+        """Its inputs and gold, without the other columns, which may give the label away."""
+        given = self.inputs.model_dump(exclude_defaults=True)
+        gold = {"label": self.verdict} | ({"reference": self.answers} if self.answers else {})
+        return dspy.Example(**given, **gold).with_inputs(*given)
+
+
+def labelled_rows(
+    source: str, job: Job, *, data: Path | None, limit: int | None, seed: int, encoding: str | None
+) -> list[Labelled]:
+    """The distinct rows of a file or of a benchmark's dev split. Every beginning of them is a stratified sample."""
+    if Path(source).is_file():
+        rows = list(own_benchmark(Path(source), job.name, encoding).load("", None))
+        keys = [{"id": number, "label": row["label"], "groups": {}} for number, row in enumerate(rows)]
+        rows = [rows[key["id"]] for key in stratified(keys, None, seed)]
+    elif benchmark := BENCHMARKS.get(source):
+        if benchmark.job != job.name:
+            raise UsageError(f"{source} is a benchmark for {benchmark.job}, not {job.name}.")
+        if "dev" not in benchmark.splits:
+            raise UsageError(
+                f"{source} has only test rows, which must tune nothing. Name a benchmark with a dev split."
+            )
+        rows = benchmark.rows("dev", data, seed=seed)
+    else:
+        raise UsageError(f"{source!r} is neither a file nor a benchmark. `veridic eval --list` shows the benchmarks.")
+    distinct: dict[str, Labelled] = {}
+    for item in items_of(map(Row, rows), job.inputs):
+        if isinstance(item.inputs, RowError):
+            raise UsageError(f"{source}, row {item.row.columns['id']}: {item.inputs}")
+        row = Labelled(item, item.inputs, item.row.columns["label"], references(item.row.columns))
+        distinct.setdefault(row.hash, row)
+    if repeats := len(rows) - len(distinct):
+        log.warning("Rows left out because they repeat another's inputs: %d.", repeats)
+    chosen = list(distinct.values())[:limit]
+    if len(chosen) < FEWEST_ROWS:
+        more = f"{FEWEST_ROWS - len(chosen)} more"
+        raise UsageError(f"Compiling needs {FEWEST_ROWS} distinct labelled rows, and got {len(chosen)}. Give {more}.")
+    return chosen
+
+
+def by_verdict(rows: Sequence[Labelled]) -> dict[str, list[Labelled]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.verdict].append(row)
+    return dict(sorted(groups.items()))
+
+
+def in_turn(rows: Sequence[Labelled]) -> list[Labelled]:
+    """A row of each verdict, then another: every beginning is as balanced as the rows allow."""
+    return [row for row in chain.from_iterable(zip_longest(*by_verdict(rows).values())) if row]
+
+
+def set_aside(rows: Sequence[Labelled], count: int, seed: int) -> tuple[list[Labelled], list[Labelled]]:
+    """The rows to learn from, and `count` others. A verdict's first row is for learning, and its second is aside."""
+    groups = by_verdict(rows).values()
+    reserved = {id(group[0]) for group in groups}
+    seconds = [group[1] for group in groups if len(group) > 1]
+    aside = {id(row): row for row in [*seconds, *rows] if id(row) not in reserved}
+    held = dict(list(aside.items())[:count])
+    rest = [row for row in rows if id(row) not in held]
+    random.Random(seed).shuffle(rest)
+    return rest, list(held.values())

@@ -1,0 +1,118 @@
+"""What every optimizer is given, and the pool of demos that they draw from."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import dspy
+
+from veridic.compiled.stages import plain_demo
+from veridic.metrics.feedback import Accuracy
+from veridic.models.faults import ROW_FAULTS, as_row_error
+from veridic.programs.calls import fan_out
+from veridic.programs.decision import Decision
+from veridic.train.demos import Chooser, Demo, Pool, labelled_pool, merged
+from veridic.train.rows import Labelled, by_verdict, in_turn
+
+PROBES = 3
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """How much an optimizer does. A budget shrinks these."""
+
+    tries: int  # Rows that the teacher may run to find demos.
+    validation: int  # Rows on which a candidate is scored.
+    candidates: int
+
+
+@dataclass
+class Search:
+    """The student's LM and our adapter are in DSPy's context."""
+
+    program: dspy.Module
+    rows: list[Labelled]
+    decision: Decision
+    metric: Accuracy
+    teacher: dspy.LM | None
+    reflector: dspy.LM  # Writes instructions: the teacher's model, or else the student's.
+    chooser: Chooser
+    probe: bool  # Whether the window is unknown, and has to be found by trying.
+    sizes: Sizes
+    seed: int
+    threads: int
+    notes: list[str] = field(default_factory=list)  # What the user should know of how it went.
+
+    @cached_property
+    def validation(self) -> list[Labelled]:
+        """As balanced as the rows allow, so that a constant verdict cannot win. Each verdict keeps a row to show."""
+        spare = [row for group in by_verdict(self.rows).values() for row in group[(len(group) + 1) // 2 :]]
+        return in_turn(spare)[: self.sizes.validation]
+
+    @cached_property
+    def teaching(self) -> list[Labelled]:
+        """The other rows, with the shorter half first."""
+        scored = set(map(id, self.validation))
+        rows = [row for row in self.rows if id(row) not in scored]
+        middle = sorted(row.length for row in rows)[len(rows) // 2]
+        return sorted(rows, key=lambda row: row.length > middle)
+
+    def score(self, program: dspy.Module) -> float:
+        examples = [row.example for row in self.validation]
+        evaluate = dspy.Evaluate(devset=examples, metric=self.metric, num_threads=self.threads, timeout=0)
+        return float(evaluate(program).score)
+
+    def labelled(self) -> Pool:
+        return self._fitted(labelled_pool(self.program, self.teaching, self.decision, whole=False))
+
+    def bootstrapped(self, sets: int = 1) -> Pool:
+        """The calls of rows that the teacher gets right, enough for `sets` different sets of demos.
+
+        DSPy's BootstrapFewShot takes the first rows that pass, so it is run for each verdict apart.
+        """
+        groups = by_verdict(self.teaching)
+        wanted = sets * math.ceil(self.chooser.count / len(groups))
+        tries = self.sizes.tries // len(groups)
+        found = fan_out(lambda rows: self._bootstrap(rows, wanted, tries), groups.values())
+        pool: Pool = {
+            name: {verdict: demos[name] for verdict, demos in zip(groups, found, strict=True) if demos.get(name)}
+            for name, _ in self.program.named_predictors()
+        }
+        return self._fitted(merged(pool, labelled_pool(self.program, self.teaching, self.decision, whole=True)))
+
+    def varied(self) -> Pool:
+        """A pool to draw many sets from. Where the gold makes whole demos, it takes no call."""
+        gold = labelled_pool(self.program, self.teaching, self.decision, whole=True)
+        return self._fitted(gold) if all(gold.values()) else self.bootstrapped(sets=2)
+
+    def _bootstrap(self, rows: list[Labelled], wanted: int, tries: int) -> dict[str, list[Demo]]:
+        if not wanted:
+            return {}
+        optimizer = dspy.BootstrapFewShot(
+            lambda gold, pred, trace: pred.well_formed is not False and bool(trace) and self.metric(gold, pred),
+            metric_threshold=self.metric.passing,
+            teacher_settings={"lm": self.teacher} if self.teacher else {},
+            max_bootstrapped_demos=wanted,
+            max_labeled_demos=0,  # DSPy's own would show a placeholder as the reasoning.
+            max_rounds=max(1, min(3, tries // len(rows))),  # A rare verdict's few rows get more than one try.
+        )
+        compiled = optimizer.compile(self.program, trainset=[row.example for row in rows[:tries]])
+        stages = compiled.named_predictors()
+        return {name: [plain_demo(stage.signature, demo) for demo in stage.demos] for name, stage in stages}
+
+    def _fitted(self, pool: Pool) -> Pool:
+        """Halve the room until the longest row fits after the longest demos."""
+        longest = max(self.rows, key=lambda row: row.length).example
+        for _ in range(PROBES if self.probe and self.chooser.count else 0):
+            program = self.chooser.largest(self.program, pool)
+            try:
+                program(**longest.inputs())
+                break
+            except ROW_FAULTS as error:
+                if as_row_error(error).kind != "overflow":
+                    break
+            taken = max(
+                sum(self.chooser.cost(each.signature, demo) for demo in each.demos) for each in program.predictors()
+            )
+            self.chooser = replace(self.chooser, room=taken // 2)
+        return pool

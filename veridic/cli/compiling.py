@@ -1,0 +1,111 @@
+"""What `veridic compile` does, and prints."""
+
+import json
+import os
+from pathlib import Path
+
+from rich.console import Console
+
+from veridic.batch.journal import write_whole
+from veridic.batch.rows import to_json
+from veridic.batch.runner import Runner, choose_method, program_options
+from veridic.cli.running import report_troubles
+from veridic.cli.terminal import progress_bar, say
+from veridic.compiled.artifact import FORMAT, Artifact
+from veridic.compiled.loading import model_of
+from veridic.errors import UsageError
+from veridic.eval.layout import Column, Grid, Line, figures, label
+from veridic.eval.tables import print_tables
+from veridic.jobs import job_named
+from veridic.settings import Settings
+from veridic.train.compiling import compile_program
+from veridic.train.plan import Wishes, plan_compile
+from veridic.train.rows import labelled_rows
+
+
+def teacher_settings(student: Settings, model: str | None, base_url: str | None, key_variable: str) -> Settings | None:
+    if model is None and base_url is None:
+        return None
+    shared = student.model_dump(include={"seed", "cache", "concurrency", "timeout", "thinking_tokens"})
+    teacher = Settings.checked(**shared, model=model, base_url=base_url, key_variable=key_variable)
+    return teacher.model_copy(update={"device": student.device}) if model_of(teacher).runs == "here" else teacher
+
+
+def run_compile(
+    name: str,
+    source: str,
+    output: Path,
+    settings: Settings,
+    teacher: Settings | None,
+    wishes: Wishes,
+    data: Path | None,
+    limit: int | None,
+    *,
+    dry_run: bool,
+    as_json: bool,
+) -> int:
+    job = job_named(name)
+    method, _ = choose_method(job, settings)
+    program_options(job, method, settings)
+    rows = labelled_rows(source, job, data=data, limit=limit, seed=wishes.seed, encoding=settings.encoding)
+    plan = plan_compile(job, method, rows, wishes, probe=model_of(settings).runs != "here")
+    outline = (
+        f"{plan.optimizer} on {job.name} {method}: {len(plan.rows)} rows to learn from, {len(plan.aside)} kept aside."
+    )
+    cost = f"At most {plan.calls:,} calls: {plan.search_calls:,} to optimize, {plan.scoring_calls:,} to score."
+    if dry_run:
+        print(outline, cost, "Nothing was run.", sep="\n")
+        return 0
+    _check_output(output)
+    runner = Runner(job, settings)
+    say(f"{outline} {cost}")
+    with progress_bar("calls") as progress:
+        compiled = compile_program(runner, plan, teacher, progress)
+    artifact = compiled.artifact
+    try:
+        write_whole(output, [json.dumps(artifact.model_dump(exclude_none=True), indent=1, ensure_ascii=False)])
+    except OSError as error:
+        raise UsageError(f"Cannot write {output}: {error.strerror}. The replies are cached: run it again.") from None
+    if as_json:
+        print(to_json(artifact.model_dump(include={"job", "method", "optimizer", "scores", "warnings"})))
+    else:
+        _show(artifact)
+    report_troubles(compiled.after.results)
+    for warning in artifact.warnings:
+        say(f"Warning: {warning}")
+    say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls. Use it with: veridic {name} --program {output}")
+    return 0
+
+
+def _check_output(output: Path) -> None:
+    """Before any call is paid for. Only an earlier program is overwritten."""
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        head = output.read_bytes()[:200] if output.exists() else b""
+    except OSError as error:
+        raise UsageError(f"Cannot write {output}: {error.strerror}. Choose another file.") from None
+    if head and FORMAT.encode() not in head:
+        raise UsageError(f"{output} exists, and is not a compiled program. Choose another file.")
+    if not os.access(output.parent, os.W_OK):
+        raise UsageError(f"Cannot write in {output.parent}. Choose another folder.")
+
+
+def _show(artifact: Artifact) -> None:
+    scores = artifact.scores
+    names = list(scores.before | scores.after)
+    columns = [
+        Column(title, [side.get(name) for name in names])
+        for title, side in (("before", scores.before), ("after", scores.after))
+    ]
+    print_tables([], [], Console(), [Grid("rows kept aside", [Line(label(name)) for name in names], columns)])
+    if scores.gain:
+        print(
+            "\nGain in {}: {}, with a paired 95% interval of {} to {}.".format(
+                label(scores.metric), *figures(scores.gain, "+")
+            )
+        )
+    before, after = (
+        side["input_tokens_per_row"].value + side["output_tokens_per_row"].value
+        for side in (scores.before, scores.after)
+    )
+    print(f"Tokens a row: {before:,.0f} before, {after:,.0f} after ({after - before:+,.0f}).")
