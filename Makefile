@@ -19,6 +19,12 @@ demo: setup
 demo-papers: setup
 	$(BIN)/python examples/demo.py --papers
 
+# The programs that ship. One alone: make compiled/shipped/stance-fewshot.json
+compiled: $(foreach job,answer verify stance,compiled/shipped/$(job)-fewshot.json)
+
+compiled/shipped/%-fewshot.json: compiled/shipped/%.jsonl setup
+	$(BIN)/veridic compile $* $< --method direct --optimizer labeled --demos 9 -o $@
+
 # mypy, import-linter and editors need the package in its installed shape.
 shape:
 	rm -rf build/shape && mkdir -p build/shape/veridic
