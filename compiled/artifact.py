@@ -16,6 +16,7 @@ from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.inputs import Inputs
 from veridic.metrics.intervals import Estimate
+from veridic.programs.calibration import Fit
 
 FORMAT = "veridic-program"
 FORMAT_VERSION = 1
@@ -31,7 +32,7 @@ class _Part(BaseModel):
 class Stage(_Part):
     inputs: list[str]
     outputs: list[str]
-    instructions: str = Field(min_length=1)
+    instructions: str = Field(pattern=r"\S")
     demos: list[dict[str, JsonValue]]
 
 
@@ -84,6 +85,7 @@ class Artifact(_Part):
     scores: Scores
     warnings: list[str]
     stages: dict[str, Stage]
+    calibration: Fit | None = None
     training_rows: list[Annotated[str, Field(pattern="^[0-9a-f]{16}$")]]
 
 

@@ -40,7 +40,7 @@ def build(artifact: Artifact, source: object, **options: Any) -> dspy.Module:
     if unknown := [name for name in options if not method.takes(name)]:
         raise UsageError(f"{source} uses the method {artifact.method}, which has no use for {unknown[0]}.")
     program = method.build(**options)
-    apply(artifact.stages, program, source)
+    apply(artifact.stages, artifact.calibration, program, source)
     return program
 
 
@@ -73,7 +73,11 @@ def _brought_model(model: Model, settings: Settings) -> str | None:
     return f"hf:{model.name}" if is_hosted(model.name) else model.name
 
 
-def mismatch_warnings(artifact: Artifact, running: Model) -> list[str]:
-    if running.name == artifact.model.name:
+def apply_on(running: Model, artifact: Artifact, program: dspy.Module, source: object) -> list[str]:
+    """Give `program` what holds of `artifact` on the model that runs. Returns the warnings."""
+    same = running.name == artifact.model.name
+    apply(artifact.stages, artifact.calibration if same else None, program, source)
+    if same:
         return []
-    return [f"The program was compiled on {artifact.model.name}. What it gained there may not hold on {running.name}."]
+    lost = "Its calibration is not used" if artifact.calibration else "What it gained there may not hold"
+    return [f"The program was compiled on {artifact.model.name}. {lost} on {running.name}."]

@@ -1,4 +1,4 @@
-"""Taking the instructions and demos out of a program, and putting them into one."""
+"""Taking the instructions, demos and calibration out of a program, and putting them into one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 from veridic.compiled.artifact import Stage
 from veridic.errors import UsageError
 from veridic.models.markup import defused
+from veridic.programs.calibration import Fit, calibration_of
 
 
 def plain_demo(signature: type[dspy.Signature], demo: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,9 +30,16 @@ def stages_of(program: dspy.Module) -> dict[str, Stage]:
     }
 
 
-def apply(stages: Mapping[str, Stage], program: dspy.Module, source: object) -> None:
-    """Give `program` these stages: all of them, or none and a `UsageError`."""
-    own = dict(program.named_predictors())
+def fit_of(program: dspy.Module) -> Fit | None:
+    calibration = calibration_of(program)
+    return calibration.fit if calibration else None
+
+
+def apply(stages: Mapping[str, Stage], fit: Fit | None, program: dspy.Module, source: object) -> None:
+    """Give `program` these stages and this calibration: all of them, or nothing and a `UsageError`."""
+    own, calibration = dict(program.named_predictors()), calibration_of(program)
+    if fit and (fault := calibration.misfit(fit) if calibration else "has no place in its method"):
+        raise UsageError(f"{source} is damaged: its calibration {fault}. Compile it again.")
     if own.keys() != stages.keys():
         raise UsageError(f"{source} has the stages {', '.join(stages) or 'none'}, but its method has {', '.join(own)}.")
     for name, stage in own.items():
@@ -41,6 +49,8 @@ def apply(stages: Mapping[str, Stage], program: dspy.Module, source: object) -> 
         # A file is untrusted text too, and the program may run under one of DSPy's own adapters.
         stage.signature = stage.signature.with_instructions(defused(stages[name].instructions))
         stage.demos = defused(stages[name].demos)
+    if calibration:
+        calibration.fit = fit
 
 
 def _misfit(stored: Stage, signature: type[dspy.Signature]) -> str | None:

@@ -24,7 +24,7 @@ _WEIGHTS_AT_ONCE = 2_000_000
 class Estimate(BaseModel):
     """A value, its 95% interval, and the number of distinct rows that it rests on."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
 
     value: float
     low: float

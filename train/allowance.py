@@ -46,11 +46,29 @@ class Allowance:
         return self
 
 
+class Faults(list[str]):
+    """Why calls failed, which optimizers do not tell. Every copy of an LM adds to the one list."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
 class Metered(ChatModel):
-    def __init__(self, engine: Engine, allowance: Allowance, **sampling: Any) -> None:
+    def __init__(self, engine: Engine, allowance: Allowance, faults: Faults | None = None, **sampling: Any) -> None:
         super().__init__(engine, **sampling)
         self._allowance = allowance
+        self.faults = Faults() if faults is None else faults
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         call = super().__call__
-        return self._allowance.spend(lambda: call(*arguments, **options))
+        return self._allowance.spend(lambda: self._noted(lambda: call(*arguments, **options)))
+
+    def _noted(self, call: Callable[[], Any]) -> Any:
+        try:
+            reply = call()
+        except RowError as error:
+            self.faults.append(error.message)
+            raise
+        if getattr(reply, "finish_reason", None) == "length":
+            self.faults.append("The reply was cut off at its token limit.")
+        return reply

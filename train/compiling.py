@@ -13,7 +13,7 @@ import dspy
 from veridic.batch.journal import Progress
 from veridic.batch.runner import Runner
 from veridic.compiled import artifact
-from veridic.compiled.stages import apply, stages_of
+from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.errors import UsageError
 from veridic.eval.comparison import Scored, compare
 from veridic.eval.entailment import EntailmentJudge
@@ -24,9 +24,9 @@ from veridic.models.engine import Engine
 from veridic.models.lm import open_engine
 from veridic.programs.calls import in_thread
 from veridic.settings import Settings
-from veridic.train.allowance import Allowance, Metered
+from veridic.train.allowance import Allowance, Faults, Metered
 from veridic.train.demos import Chooser
-from veridic.train.findings import kept_metrics, warnings_for
+from veridic.train.findings import failure_warnings, kept_metrics, warnings_for
 from veridic.train.optimizers import OPTIMIZERS
 from veridic.train.plan import Plan
 from veridic.train.search import Search
@@ -50,22 +50,28 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
         Allowance(allowed, lambda: progress(next(calls), plan.calls))
         for allowed in (plan.scoring_calls, plan.search_calls)
     )
-    teaching = None if teacher is None else open_engine(teacher)
+    teaching = open_engine(teacher) if teacher and plan.uses_teacher else None
     judge = EntailmentJudge() if plan.metric == "faithfulness" else None
     before = _scored("before", runner, runner.program, plan, scoring, judge)
     unanswered = [result.error for result in before.results if result.error and result.error.reply is None]
     if len(unanswered) == len(before.results):
         raise UsageError(f"No row got a reply, so there is nothing to compile. {unanswered[0].message}")
+    if OPTIMIZERS[plan.optimizer].calibrates and not any(result.scores for result in before.results):
+        raise UsageError("calibrate needs scores, and this server gives no log-probabilities. Use a method that votes.")
     if teaching:
         teaching.fetch()
-    search = _search(runner, plan, teaching, searching, judge)
+    faults = Faults()
+    search = _search(runner, plan, teaching, searching, faults, judge)
+    if teacher and not teaching:
+        search.notes.append(f"The teacher was not used: here {plan.optimizer} needs only your labels.")
+    student = Metered(runner.engine, searching, None if teaching else faults, **runner.lm.kwargs)
     with _quiet():  # In a thread, since DSPy holds Ctrl-C back until its calls have ended.
-        optimized = in_thread(_optimized, search, plan, Metered(runner.engine, searching, **runner.lm.kwargs)).result()
+        optimized = in_thread(_optimized, search, plan, student).result()
     searching.check()
 
     # What is scored is what is stored, not the optimizer's own object.
-    stages, program = stages_of(optimized), runner.program.deepcopy()
-    apply(stages, program, "The optimizer's result")
+    stages, fit, program = stages_of(optimized), fit_of(optimized), runner.program.deepcopy()
+    apply(stages, fit, program, "The optimizer's result")
     after = _scored("after", runner, program, plan, scoring, judge)
     gain = compare([after, before], plan.seed)[0].difference
     settings = runner.settings.model_dump(include=set(artifact.ProgramSettings.model_fields), exclude_defaults=True)
@@ -84,11 +90,18 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
         scores=artifact.Scores(
             metric=after.summary.headline, before=kept_metrics(before), after=kept_metrics(after), gain=gain
         ),
-        warnings=[*warnings_for(runner.job, plan, program, after, gain, searching.refused), *search.notes],
+        warnings=[
+            *runner.warnings,
+            *failure_warnings(before, after, faults, "teacher" if teaching else "model"),
+            *warnings_for(runner.job, plan, program, after, gain, searching.refused),
+            *search.notes,
+        ],
         stages=stages,
+        calibration=fit,
         training_rows=sorted(row.hash for row in plan.rows),
     )
-    progress(made.optimizer.calls, made.optimizer.calls)
+    if made.optimizer.calls < plan.calls:
+        progress(made.optimizer.calls, made.optimizer.calls)
     return Compiled(made, before, after)
 
 
@@ -103,7 +116,12 @@ def _scored(
 
 
 def _search(
-    runner: Runner, plan: Plan, teacher: Engine | None, allowance: Allowance, judge: EntailmentJudge | None
+    runner: Runner,
+    plan: Plan,
+    teacher: Engine | None,
+    allowance: Allowance,
+    faults: Faults,
+    judge: EntailmentJudge | None,
 ) -> Search:
     decision, student, writer = runner.job.decision, runner.engine, teacher or runner.engine
     roles = decision.field, decision.evidence, decision.abstentions
@@ -116,8 +134,8 @@ def _search(
         rows=plan.rows,
         decision=decision,
         metric=Accuracy(*roles) if judge is None else Faithfulness(*roles, judge=judge),
-        teacher=teacher and Metered(teacher, allowance, **runner.lm.kwargs),
-        reflector=Metered(writer, allowance, max_tokens=_REFLECTION_TOKENS[writer.bounded]),
+        teacher=teacher and Metered(teacher, allowance, faults, **runner.lm.kwargs),
+        reflector=Metered(writer, allowance, faults, max_tokens=_REFLECTION_TOKENS[writer.bounded]),
         chooser=Chooser(plan.demos, room, student.count, decision),
         probe=student.window is None,
         sizes=plan.sizes,

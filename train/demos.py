@@ -28,7 +28,7 @@ def labelled_pool(program: dspy.Module, rows: Sequence[Labelled], decision: Deci
     """
     pool: Pool = {name: {} for name, _ in program.named_predictors()}
     for row in rows:
-        shown, written = decision.shown(row.inputs), decision.write(row.verdict, _gold_answer(row))
+        shown, written = decision.shown(row.inputs), gold_decision(row, decision)
         for name, stage in program.named_predictors() if written else ():
             fields, demo = stage.signature.fields.keys(), {**shown, decision.field: written}
             if decision.field in stage.signature.output_fields and (
@@ -38,9 +38,10 @@ def labelled_pool(program: dspy.Module, rows: Sequence[Labelled], decision: Deci
     return pool
 
 
-def _gold_answer(row: Labelled) -> str | None:
+def gold_decision(row: Labelled, decision: Decision) -> str | None:
+    """What a deciding stage should write for `row`; None if its gold does not say."""
     choices = getattr(row.inputs, "choices", None)
-    return next((answer for answer in row.answers if not choices or answer in choices), None)
+    return decision.write(row.verdict, next((gold for gold in row.answers if not choices or gold in choices), None))
 
 
 def merged(first: Pool, second: Pool) -> Pool:

@@ -1,16 +1,20 @@
 """What a compile's user should know of its result."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import dspy
 
+from veridic.compiled.stages import fit_of
 from veridic.eval.comparison import Scored
 from veridic.eval.layout import label
 from veridic.eval.measures import TRAJECTORY_RATES
 from veridic.jobs import Job
 from veridic.metrics.intervals import Estimate
-from veridic.train.demos import verdicts_shown
+from veridic.programs.calibration import calibration_of
+from veridic.train.demos import gold_decision, verdicts_shown
 from veridic.train.plan import Plan
+from veridic.train.rows import by_verdict
 
 _COSTS = ("error_rate", "calls_per_row", "input_tokens_per_row", "output_tokens_per_row")
 
@@ -18,8 +22,23 @@ _COSTS = ("error_rate", "calls_per_row", "input_tokens_per_row", "output_tokens_
 def kept_metrics(scored: Scored) -> dict[str, Estimate]:
     """Those that are stored and printed. Seconds are not: cached calls would falsify them."""
     metrics = scored.summary.metrics
-    names = [scored.summary.headline, "accuracy", *TRAJECTORY_RATES, *_COSTS]
+    names = [scored.summary.headline, "accuracy", "calibration_error", *TRAJECTORY_RATES, *_COSTS]
     return {name: metrics[name] for name in names if name in metrics}
+
+
+def failure_warnings(before: Scored, after: Scored, faults: Sequence[str], whose: str) -> Iterator[str]:
+    """A row that got no reply counts as wrong, which says nothing of the program, and so falsifies the gain."""
+    first, second = (
+        [result.error for result in side.results if result.error and result.error.reply is None]
+        for side in (before, after)
+    )
+    if lost := [error for error in first if error.kind != "overflow"]:
+        count = f"{len(lost)} of {len(before.results)} rows"
+        yield f"The gain is overstated: before compiling, {count} got no reply. {lost[0].message} Run it again."
+    if (more := sum(e.kind == "overflow" for e in second) - sum(e.kind == "overflow" for e in first)) > 0:
+        yield f"Rows kept aside that fit the window only without the demos: {more}. Give fewer --demos."
+    if faults:
+        yield f"Calls to the {whose} that failed while optimizing: {len(faults)}. {Counter(faults).most_common()[0][0]}"
 
 
 def warnings_for(
@@ -29,6 +48,8 @@ def warnings_for(
     metric, reached = label(summary.headline), summary.metrics[summary.headline].value
     if gain is None or gain.value <= 0:
         yield f"No gain: on the {summary.n} rows kept aside, {metric} is no better than before compiling."
+        if calibration_of(program) and not fit_of(program) and any(result.scores for result in after.results):
+            yield "Small models lean to one verdict whatever the prompt. Try --optimizer calibrate."
     elif gain.low <= 0:
         yield f"The gain may be chance: on {summary.n} rows its interval includes zero. More rows would tell."
     constant = {
@@ -36,12 +57,14 @@ def warnings_for(
     }
     if rival := next((name for name, score in constant.items() if score and score.value >= reached), None):
         yield f"The compiled program does no better in {metric} than the rule '{rival}'."
-    shown, labelled = verdicts_shown(program, job.decision), {row.verdict for row in plan.rows}
+    shown, labelled = verdicts_shown(program, job.decision), by_verdict(plan.rows)
     for verdict in job.verdicts if plan.demos else ():
         if verdict not in labelled:
             yield f"No demo shows the verdict {verdict}: no row has that label."
+        elif verdict not in shown and not any(gold_decision(row, job.decision) for row in labelled[verdict]):
+            yield f"No demo shows the verdict {verdict}: its rows need a `reference`, among their `choices` if any."
         elif verdict not in shown:
-            fix = "Try --optimizer bootstrap" if plan.optimizer == "labeled" else "Try a --teacher, or more rows"
+            fix = "Give shorter rows" if plan.optimizer == "labeled" else "Try a stronger --teacher, or more rows"
             yield f"No demo shows the verdict {verdict}: none was found that is right and fits the window. {fix}."
     if refused:
         yield "The optimizer reached its limit of calls, and gave the best program that it had by then."

@@ -9,6 +9,7 @@ from dspy.teleprompt.gepa.instruction_proposal import InstructionProposer
 
 from veridic.models.adapter import CompactAdapter
 from veridic.models.faults import ROW_FAULTS, as_row_error
+from veridic.train.calibrating import calibrate
 from veridic.train.rows import Labelled, in_turn
 from veridic.train.search import Search, Sizes
 
@@ -160,6 +161,7 @@ class Optimizer:
     validates: bool = True
     teaches: bool = True  # Whether it runs rows to find demos.
     demos: int = 6
+    calibrates: bool = False  # It then leaves the prompts alone, and runs every row once.
 
 
 OPTIMIZERS = {
@@ -175,4 +177,12 @@ OPTIMIZERS = {
     ),
     "gepa": Optimizer(_gepa, "instructions rewritten from the metric's feedback", _gepa_cost, demos=0),
     "simba": Optimizer(_simba, "rules and demos from rows whose samples disagree", _simba_cost),
+    "calibrate": Optimizer(
+        calibrate,
+        "a verdict and a confidence fitted to the scores",
+        lambda sizes, _: (sizes.validation, 0),
+        teaches=False,
+        demos=0,
+        calibrates=True,
+    ),
 }

@@ -3,11 +3,15 @@
 import math
 from dataclasses import dataclass
 
+import dspy
+
 from veridic.errors import UsageError
 from veridic.jobs import Job
+from veridic.programs.calibration import calibration_of
+from veridic.train.calibrating import FEWEST_OF_A_VERDICT
 from veridic.train.demos import labelled_pool
 from veridic.train.optimizers import OPTIMIZERS
-from veridic.train.rows import Labelled, by_verdict, in_turn, set_aside
+from veridic.train.rows import FEWEST_ROWS, Labelled, by_verdict, in_turn, set_aside
 from veridic.train.search import PROBES, Sizes
 
 METRICS = ("accuracy", "faithfulness")
@@ -26,6 +30,7 @@ class Wishes:
     demos: int | None = None
     budget: int | None = None
     seed: int = 0
+    teacher: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,25 +49,38 @@ class Plan:
     def calls(self) -> int:
         return self.search_calls + self.scoring_calls
 
+    @property
+    def uses_teacher(self) -> bool:
+        """Whether any demo or instruction is written by a model."""
+        return bool(self.sizes.tries or OPTIMIZERS[self.optimizer].cost(self.sizes, 1)[1])
+
 
 def plan_compile(job: Job, method_name: str, rows: list[Labelled], wishes: Wishes, *, probe: bool) -> Plan:
     """`probe` says that the model's window is unknown, and will be found by trying."""
     method = job.method(method_name)
     program = method.build()
     gold_suffices = all(labelled_pool(program, rows[:50], job.decision, whole=True).values())
-    name = wishes.optimizer or default_optimizer(len(rows), method.calls, gold_suffices)
+    name = wishes.optimizer or default_optimizer(len(rows), method.calls, gold_suffices and not wishes.teacher)
+    if name == "random-search" and gold_suffices and wishes.teacher and not wishes.optimizer:
+        name = "mipro"  # The labels make the demos, so the teacher's work is the instructions.
     if name not in OPTIMIZERS:
         raise UsageError(f"Unknown optimizer {name!r}. Choose from: {', '.join(OPTIMIZERS)}.")
     if wishes.metric not in METRICS:
         raise UsageError(f"Unknown metric {wishes.metric!r}. Choose from: {', '.join(METRICS)}.")
     optimizer, verdicts = OPTIMIZERS[name], len(by_verdict(rows))
     demos = optimizer.demos if wishes.demos is None else wishes.demos
+    if optimizer.calibrates:
+        _check_calibration(job, method_name, program, rows, demos)
     if 0 < demos < verdicts or (not demos and name in ("labeled", "bootstrap", "random-search")):
         raise UsageError(f"--demos {demos} cannot show all {verdicts} verdicts of these rows. Give {verdicts} or more.")
+    if name == "labeled" and not any(labelled_pool(program, rows, job.decision, whole=False).values()):
+        raise UsageError(f"These rows' labels make no demo for any stage of {method_name}. Use --optimizer bootstrap.")
     teaches = demos > 0 and optimizer.teaches and not (gold_suffices and name in ("random-search", "mipro"))
 
     def sizes_at(scale: float, to_learn_from: int) -> Sizes:
         validation = min(max(4, round(scale * _FULL.validation)), to_learn_from // 2 - 1)
+        if optimizer.calibrates:
+            validation = max(round(scale * to_learn_from), min(to_learn_from, FEWEST_ROWS))
         tries = max(verdicts, min(round(scale * _FULL.tries * demos), 3 * to_learn_from))
         return Sizes(tries * teaches, validation * optimizer.validates, max(2, round(scale**0.5 * _FULL.candidates)))
 
@@ -80,10 +98,27 @@ def plan_compile(job: Job, method_name: str, rows: list[Labelled], wishes: Wishe
     for_scoring = min(budget - least, budget * (_ASIDE_SHARE_OF_BUDGET if teaches or optimizer.validates else 1))
     count = max(FEWEST_ASIDE, int(min(ASIDE_SHARE * len(rows), MOST_ASIDE, for_scoring / row_calls)))
     rest, aside = set_aside(rows, count, wishes.seed)
-    rest = in_turn(rest)[:MOST_TO_LEARN_FROM]
+    rest = _as_they_come(rest) if optimizer.calibrates else in_turn(rest)[:MOST_TO_LEARN_FROM]
     shrinking = (sizes_at(step / 50, len(rest)) for step in range(50, -1, -1))
     sizes = next(each for each in shrinking if calls_for(each) + count * row_calls <= budget)
     return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, calls_for(sizes), count * row_calls)
+
+
+def _check_calibration(job: Job, method: str, program: dspy.Module, rows: list[Labelled], demos: int) -> None:
+    if calibration_of(program) is None:
+        raise UsageError(f"The {job.name} method {method} gives no scores to calibrate. Choose another --optimizer.")
+    if demos:
+        raise UsageError("calibrate changes no prompt. Drop --demos.")
+    groups, needed = by_verdict(rows), FEWEST_OF_A_VERDICT + 2  # Of which two may be kept aside.
+    for verdict in job.verdicts:
+        if (count := len(groups.get(verdict, ()))) < needed:
+            raise UsageError(f"calibrate needs {needed} rows of each verdict, and {verdict} has {count}. Give more.")
+
+
+def _as_they_come(rows: list[Labelled]) -> list[Labelled]:
+    """A confidence must follow the verdicts' real shares. Only the few rows that each one needs are put first."""
+    first = {id(row) for group in by_verdict(rows).values() for row in group[:FEWEST_OF_A_VERDICT]}
+    return sorted(rows, key=lambda row: id(row) not in first)
 
 
 def default_optimizer(rows: int, calls_a_row: int, gold_suffices: bool) -> str:

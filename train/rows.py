@@ -67,14 +67,21 @@ def labelled_rows(
     else:
         raise UsageError(f"{source!r} is neither a file nor a benchmark. `veridic eval --list` shows the benchmarks.")
     distinct: dict[str, Labelled] = {}
+    disputed: dict[str, object] = {}
     for item in items_of(map(Row, rows), job.inputs):
         if isinstance(item.inputs, RowError):
             raise UsageError(f"{source}, row {item.row.columns['id']}: {item.inputs}")
         row = Labelled(item, item.inputs, item.row.columns["label"], references(item.row.columns))
-        distinct.setdefault(row.hash, row)
+        if distinct.setdefault(row.hash, row).verdict != row.verdict:
+            disputed.setdefault(row.hash, item.row.columns["id"])
     if repeats := len(rows) - len(distinct):
         log.warning("Rows left out because they repeat another's inputs: %d.", repeats)
-    chosen = list(distinct.values())[:limit]
+    if disputed:
+        first = next(iter(disputed.values()))
+        log.warning("Inputs left out because their rows' labels differ: %d, such as row %s.", len(disputed), first)
+    chosen = [row for key, row in distinct.items() if key not in disputed][:limit]
+    if len(chosen) == limit and limit < FEWEST_ROWS:
+        raise UsageError(f"Compiling needs {FEWEST_ROWS} rows. Let --limit take {FEWEST_ROWS - limit} more.")
     if len(chosen) < FEWEST_ROWS:
         more = f"{FEWEST_ROWS - len(chosen)} more"
         raise UsageError(f"Compiling needs {FEWEST_ROWS} distinct labelled rows, and got {len(chosen)}. Give {more}.")

@@ -14,7 +14,7 @@ from veridic.programs.decision import Decision
 from veridic.train.demos import Chooser, Demo, Pool, labelled_pool, merged
 from veridic.train.rows import Labelled, by_verdict, in_turn
 
-PROBES = 3
+PROBES = 5
 
 
 @dataclass(frozen=True)
@@ -101,18 +101,34 @@ class Search:
         return {name: [plain_demo(stage.signature, demo) for demo in stage.demos] for name, stage in stages}
 
     def _fitted(self, pool: Pool) -> Pool:
-        """Halve the room until the longest row fits after the longest demos."""
-        longest = max(self.rows, key=lambda row: row.length).example
-        for _ in range(PROBES if self.probe and self.chooser.count else 0):
-            program = self.chooser.largest(self.program, pool)
-            try:
-                program(**longest.inputs())
+        """Halve the room until the longest row fits after the longest demos. One that never fits does not count."""
+        rows = sorted(self.rows, key=lambda row: row.length)
+        left, fits_alone = PROBES * bool(self.probe and self.chooser.count), False
+        while left > 0:
+            program, left = self.chooser.largest(self.program, pool), left - 1
+            if not _overflows(program, rows[-1]):
                 break
-            except ROW_FAULTS as error:
-                if as_row_error(error).kind != "overflow":
-                    break
+            if not fits_alone and left:
+                fits_alone, left = not _overflows(self.program, rows[-1]), left - 1
+                if not fits_alone:
+                    _leave_out(pool, rows.pop(), self.decision)
+                    continue
             taken = max(
                 sum(self.chooser.cost(each.signature, demo) for demo in each.demos) for each in program.predictors()
             )
             self.chooser = replace(self.chooser, room=taken // 2)
         return pool
+
+
+def _overflows(program: dspy.Module, row: Labelled) -> bool:
+    try:
+        program(**row.example.inputs())
+    except ROW_FAULTS as error:
+        return as_row_error(error).kind == "overflow"
+    return False
+
+
+def _leave_out(pool: Pool, row: Labelled, decision: Decision) -> None:
+    shown = decision.shown(row.inputs).items()
+    for demos in (demos for verdicts in pool.values() for demos in verdicts.values()):
+        demos[:] = [demo for demo in demos if not shown <= demo.items()]

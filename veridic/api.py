@@ -70,8 +70,14 @@ def load(job: str, **options: Any) -> Checker:
 def load_program(source: str | Path, **options: Any) -> dspy.Module:
     """A compiled program, from a file or by a shipped one's name, as a module for your own DSPy program and LM.
 
-    `options` go to its class, as `knowledge` does to `Mpv`.
+    `options` go to its class, as `knowledge`, a path or an index, does to `Mpv`.
     """
+    if "temperature" in options:
+        options["temperature"] = Settings.checked(temperature=options["temperature"]).temperature
+    if isinstance(options.get("knowledge"), str | Path):
+        from veridic.evidence.index import Index
+
+        options["knowledge"] = Index.open(Path(options["knowledge"]))
     return build(open_program(source), source, **options)
 
 

@@ -36,7 +36,7 @@ class Settings(BaseModel):
     thinking_tokens: int = Field(8192, ge=0)
     constrained: bool = True
     entropy: bool = False
-    seed: int | None = None
+    seed: int | None = Field(None, ge=0, lt=2**31)  # What every random generator and server takes.
     cache: bool = True
     concurrency: int = Field(16, gt=0)
     timeout: float | None = Field(None, gt=0)

@@ -1,11 +1,12 @@
 """How each method's stages connect: when a stage runs, at what temperatures, and where its inputs come from."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import dspy
 
+from veridic.compiled.stages import fit_of
 from veridic.programs.answer.cot import CotAnswer
 from veridic.programs.answer.direct import DirectAnswer
 from veridic.programs.answer.self_consistency import SelfConsistency
@@ -36,6 +37,12 @@ FROM_THE_ROW = {
 _ANSWER = (
     "An answer of `unanswerable` or `conflict`, or one that as a whole only abstains, gives that verdict. "
     "Any other gives `answered`."
+)
+_CALIBRATED = (
+    "The table `calibration` then decides anew. A signal is the natural logarithm of a verdict's probability or share "
+    "of the votes, taken as at least 0.0001. Each line is its offset plus its weighted inputs. The softmax of the "
+    "`scores` lines gives the scores, and the highest is the verdict. The logistic function of that verdict's "
+    "`confidence` line, at the `margin`, the log-odds of its score, is the confidence."
 )
 _MAJORITY = (
     "The verdict is that of more than half of the paths. A path that fails casts no vote. "
@@ -164,4 +171,9 @@ _FLOWS: dict[type, Callable[[Any], Flow]] = {
 
 
 def flow_of(program: dspy.Module) -> Flow:
-    return _FLOWS[type(program)](program)
+    flow = _FLOWS[type(program)](program)
+    if fit := fit_of(program):
+        return replace(
+            flow, result=f"{flow.result} {_CALIBRATED}", tables={**flow.tables, "calibration": fit.model_dump()}
+        )
+    return flow

@@ -13,6 +13,7 @@ def as_markdown(stage: dict[str, Any], artifact: Artifact | None, original_instr
     flow, reply, decoding = stage["flow"], stage["reply"], stage["decoding"]
     *demos, last = stage["messages"]
     blocks = [
+        f"<!-- {stage['format']} {stage['format_version']} -->",
         f"# {stage['job']}, {stage['method']}: {stage['stage']}",
         "## What compiling changed",
         *(_changes(stage["stage"], artifact, original_instructions) if artifact else ["This method is not compiled."]),
@@ -50,6 +51,8 @@ def _changes(name: str, artifact: Artifact, original: str) -> Iterator[str]:
     stage, scores = artifact.stages[name], artifact.scores
     changed = stage.instructions != original
     yield f"Demos added: {len(stage.demos)}. The instructions {'changed:' if changed else 'are as they were.'}"
+    if artifact.calibration:
+        yield "A calibration was fitted: see the table `calibration`."
     if changed:
         lines = difflib.ndiff(original.splitlines(), stage.instructions.splitlines())
         yield _fenced("\n".join(line for line in lines if not line.startswith("?")), "diff")

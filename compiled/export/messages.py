@@ -13,6 +13,7 @@ from veridic.models.adapter import CompactAdapter, tags_of
 from veridic.models.form import Slot, among, form_of, is_bare, tag_of
 from veridic.models.markup import escapes
 
+FORMAT = "veridic-stage"
 FORMAT_VERSION = 1
 
 FILLING = [
@@ -43,7 +44,7 @@ def describe(program: dspy.Module, name: str, about: Mapping[str, Any], sampling
         variants[f"last_message_with_{mark.field}"] = _messages(signature, [], placeholders, with_options=True)[-1]
     temperatures = [temperature or 0.0 for temperature in flow.temperatures]
     return {
-        "format": "veridic-stage",
+        "format": FORMAT,
         "format_version": FORMAT_VERSION,
         **about,
         "stage": name,

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 _INPUT = re.compile(r"<([\w-]+)>\{\{(\w+)\}\}</\1>\n")
+_BARE = r"{}.toLowerCase().replace(/^[\s*_]+|[\s*_.]+$/g, '')"
 _VALUE = (
     "{% if VALUE is string %}{{ VALUE }}{% elif VALUE | length == 1 %}{{ VALUE[0] }}"
     "{% else %}\n{% for item in VALUE %}- {{ item }}\n{% endfor %}{% endif %}"
@@ -26,7 +27,7 @@ def as_promptfoo(stage: dict[str, Any], model: str) -> str:
     messages = [{**demo, "content": _literal(demo["content"])} for demo in demos] + [{**last, "content": template}]
     decoding = {name: value for name, value in stage["decoding"].items() if name != "temperatures"}
     checks = [
-        {"type": "javascript", "metric": field, "value": f"new RegExp({json.dumps(pattern)}, 'i').test(output)"}
+        {"type": "javascript", "metric": field, "value": _check(stage, pattern)}
         for field, pattern in stage["reply"]["patterns"].items()
     ]
     example = {field: f"Your {field} here" for field in stage["inputs"] if field not in ("history", "choices")}
@@ -44,6 +45,16 @@ def as_promptfoo(stage: dict[str, Any], model: str) -> str:
     return "".join(f"# {line}\n" for line in comment.splitlines()) + yaml.dump(
         config, Dumper=_Dumper, sort_keys=False, width=116, allow_unicode=True
     )
+
+
+def _check(stage: dict[str, Any], pattern: str) -> str:
+    """In JavaScript. Where the answer is the only field and the row has choices, the reply is one of them alone."""
+    tagged = f"new RegExp({json.dumps(pattern)}, 'i').test(output)"
+    if "more_options" not in stage or len(stage["reply"]["patterns"]) > 1:
+        return tagged
+    options = f"[...context.vars.choices, ...{json.dumps(stage['more_options'])}]"
+    alone = f"{options}.some(option => {_BARE.format('String(option)')} === {_BARE.format('output')})"
+    return f"context.vars.choices?.length ? {alone} : {tagged}"
 
 
 def _template(content: str, inputs: dict[str, str]) -> str:

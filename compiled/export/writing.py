@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
+from veridic.compiled.artifact import shipped_names
 from veridic.compiled.export.markdown import as_markdown
-from veridic.compiled.export.messages import describe
+from veridic.compiled.export.messages import FORMAT, describe
 from veridic.compiled.export.promptfoo import as_promptfoo
 from veridic.compiled.loading import build, open_program
 from veridic.errors import UsageError
@@ -18,6 +19,10 @@ def export_files(source: str, method_name: str | None, form: str, folder: Path) 
     """`source` is a compiled program, or a job."""
     if form not in SUFFIXES:
         raise UsageError(f"Unknown format {form!r}. Choose from: {', '.join(SUFFIXES)}.")
+    if source not in (*JOBS, *shipped_names()) and not Path(source).expanduser().exists():
+        raise UsageError(
+            f"Cannot read {source}. Name a compiled file, or one of: {', '.join([*JOBS, *shipped_names()])}."
+        )
     artifact = None if source in JOBS and not Path(source).is_file() else open_program(source)
     if artifact and method_name not in (None, artifact.method):
         raise UsageError(f"{source} is a program for the method {artifact.method}, not {method_name}. Drop --method.")
@@ -39,9 +44,10 @@ def export_files(source: str, method_name: str | None, form: str, folder: Path) 
         else:
             text = json.dumps(stage, indent=2, ensure_ascii=False)
         texts[folder / f"{name}{SUFFIXES[form]}"] = text.rstrip("\n") + "\n"
-    if any(path.exists() and Path(source).exists() and path.samefile(source) for path in texts):
-        raise UsageError(f"The export would overwrite {source}. Choose another folder.")
     try:
+        for path in texts:
+            if path.exists() and FORMAT.encode() not in path.read_bytes()[:100]:
+                raise UsageError(f"The export would overwrite {path}, which is not an export. Choose another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
             path.write_text(text, encoding="utf-8", newline="\n")

@@ -6,6 +6,7 @@ from typing import Any
 import dspy
 
 from veridic.inputs import StanceInputs
+from veridic.programs.calibration import Calibration
 from veridic.programs.calls import ask
 from veridic.programs.decision import Decision
 from veridic.types import Step
@@ -25,9 +26,10 @@ class StanceProgram(dspy.Module):
     def __init__(self, temperature: float | None = None) -> None:
         super().__init__()
         self.temperature = temperature
+        self.calibration = Calibration(VERDICTS)
 
     def forward(self, text: str, target: str) -> dspy.Prediction:
-        return self.read(StanceInputs.read({"text": text, "target": target}))
+        return self.calibration.applied(self.read(StanceInputs.read({"text": text, "target": target})))
 
     def read(self, row: StanceInputs) -> dspy.Prediction:
         raise NotImplementedError

@@ -7,6 +7,7 @@ from typing import Any
 import dspy
 
 from veridic.inputs import VerifyInputs
+from veridic.programs.calibration import Calibration
 from veridic.programs.decision import Decision
 from veridic.programs.outcome import Claiming, outcome
 from veridic.programs.voting import Path, poll
@@ -27,12 +28,16 @@ class Findings(Claiming):
 class VerifyProgram(dspy.Module):
     """An answer and its context in; `correct` or `incorrect` out. Without a question, the answer is a claim."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.calibration = Calibration(VERDICTS)
+
     def forward(self, answer: str, context: Any, question: str | None = None, history: Any = None) -> dspy.Prediction:
         row = VerifyInputs.read({"question": question, "answer": answer, "context": context, "history": history})
         if not any(passage.text.strip() for passage in row.context):
             warning = "The context is empty, so no model was asked."
             return outcome(verdict="incorrect", reason="unsupported", warnings=[warning])
-        return self.check(shown(row))
+        return self.calibration.applied(self.check(shown(row)))
 
     def check(self, given: dict[str, Any]) -> dspy.Prediction:
         raise NotImplementedError

@@ -134,7 +134,7 @@ def test_nothing_is_applied_if_one_stage_does_not_fit():
     stages, before = stages_of(program), stages_of(program)
     stages["split"].instructions, stages["judge"].demos = "Changed.", [{"question": "x", "verdict": "maybe"}]
     with pytest.raises(veridic.UsageError, match="judge"):
-        apply(stages, program, "file")
+        apply(stages, None, program, "file")
     assert stages_of(program) == before
 
 

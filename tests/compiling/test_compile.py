@@ -18,6 +18,7 @@ from support.labelled import label_of, labelled, learner, oracle, saying
 from support.server import ScriptedServer, failure, fill, prompt_of
 
 METHODS = [(job.name, name) for job in JOBS.values() for name in job.methods]
+OF_PROMPTS = [name for name, optimizer in OPTIMIZERS.items() if not optimizer.calibrates]
 
 
 def demos(program, stage):
@@ -38,7 +39,7 @@ def test_every_method_compiles_and_runs_with_its_demos(cli, server, compile_, jo
     assert all(len(body["messages"]) > 1 for body in server.requests)
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", OF_PROMPTS)
 def test_each_optimizer_finds_the_gain_within_its_budget(server, compile_, optimizer):
     server.script = learner
     done, program = compile_(
@@ -53,7 +54,7 @@ def test_each_optimizer_finds_the_gain_within_its_budget(server, compile_, optim
     assert "it/s" not in done.err
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", OF_PROMPTS)
 @pytest.mark.parametrize(("job", "method"), [("answer", "cot"), ("verify", "decomposition")])
 def test_the_least_budget_that_is_asked_for_is_enough(cli, server, compile_, optimizer, job, method):
     flags = ["--method", method, "--optimizer", optimizer, "--no-cache"]
@@ -78,7 +79,7 @@ def test_the_budget_holds_even_if_an_optimizer_overruns(server, compile_, monkey
     assert ("limit of calls" in done.err, len(server.requests) <= 30) == (True, True)
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", OF_PROMPTS)
 @pytest.mark.parametrize("method", ["direct", "cot"])
 def test_demos_cover_the_rare_verdicts(compile_, optimizer, method):
     rows = labelled("stance", 40, ["favor"] * 18 + ["against", "neutral"])
@@ -116,7 +117,7 @@ def test_a_first_reading_that_was_overruled_gives_no_demo(server, compile_):
     assert all("box" in demo["text"] for demo in demos(program, "baseline"))
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", OF_PROMPTS)
 def test_the_optimizer_never_sees_the_rows_kept_aside(server, compile_, optimizer):
     server.script = learner
     _, program = compile_("stance", "--optimizer", optimizer, "--no-cache")
@@ -155,7 +156,7 @@ def test_a_teacher_writes_and_reflects_on_its_own_server_with_its_own_key(server
     assert not re.search(r"-key|127\.0", json.dumps(program))
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", OF_PROMPTS)
 def test_a_stopped_compile_does_not_pay_again(server, compile_, optimizer):
     flags = ["--method", "cot", "--optimizer", optimizer, "--temperature", 0.5]
     answered = []

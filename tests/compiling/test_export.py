@@ -117,3 +117,13 @@ def test_markdown_says_what_compiling_changed(cli, server, compile_):
 def test_bad_usage_writes_nothing(cli, arguments, words):
     assert cli("export", *arguments, "-o", "out").refused(*words)
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("form", ["messages", "markdown", "promptfoo"])
+def test_only_an_earlier_export_is_overwritten(cli, form):
+    command = ["export", "stance", "--format", form, "-o", "out"]
+    path = Path(cli(*command).out.strip())
+    assert cli(*command).status == 0
+    path.write_text("My own notes.")
+    assert cli(*command).refused("not an export")
+    assert path.read_text() == "My own notes."

@@ -40,6 +40,7 @@ def promptfoo(config, server):
     ("job", "method", "more"),
     [
         ("answer", "direct", {}),
+        ("answer", "direct", {"choices": ["Ines", "Tomas"]}),
         ("answer", "cot", {"choices": ["Ines", "Tomas"]}),
         ("verify", "cot", {"context": ["One.", "Two."], "history": ["Hello."]}),
         ("stance", "direct", {}),

@@ -13,8 +13,8 @@ import dspy
 
 from veridic.batch.rows import Item, to_json
 from veridic.compiled.artifact import Model
-from veridic.compiled.loading import mismatch_warnings, model_of, open_program, with_program
-from veridic.compiled.stages import apply
+from veridic.compiled.loading import apply_on, model_of, open_program, with_program
+from veridic.compiled.stages import fit_of
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.jobs import Job
@@ -38,7 +38,7 @@ class Runner:
             settings = with_program(job, settings, self.artifact)
         self.job = job
         self.settings = settings
-        self.name, self._warnings = choose_method(job, settings)
+        self.name, self.warnings = choose_method(job, settings)
         self.method = job.method(self.name)
         options = program_options(job, self.name, settings)
         self.engine = open_engine(settings)
@@ -51,8 +51,7 @@ class Runner:
             knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
         self.program = self.method.build(**options, **({} if knowledge is None else {"knowledge": knowledge}))
         if self.artifact:
-            apply(self.artifact.stages, self.program, settings.program)
-            self._warnings += mismatch_warnings(self.artifact, self.model)
+            self.warnings += apply_on(self.model, self.artifact, self.program, settings.program)
         self.identity = {
             "job": job.name,
             "method": self.name,
@@ -115,7 +114,7 @@ class Runner:
         result.input = json.loads(to_json(item.row.columns))
         result.id = item.position[0] if result.input.get("id") is None else result.input["id"]
         result.method, result.target = self.name, item.target
-        result.warnings = [*self._warnings, *result.warnings, *sorted(ledger.notes)]
+        result.warnings = [*self.warnings, *result.warnings, *sorted(ledger.notes)]
         if self.settings.entropy and (value := group_entropy(ledger.entropies)) is not None:
             result.entropy = Entropy(value=value, exact=ledger.entropies_exact)
         return result
@@ -142,11 +141,11 @@ def program_options(job: Job, name: str, settings: Settings) -> dict[str, Any]:
 
 
 def fingerprint(program: dspy.Module) -> str:
-    """Changes with the program's wording, demos and fields, so that a run never resumes under other prompts."""
+    """Changes with the program's wording, demos, fields and calibration, so that a run never resumes under others."""
     adapter = CompactAdapter()
-    return digest(
-        {
-            name: [repr(adapter.format(stage.signature, stage.demos, {})), repr(form_of(stage.signature.output_fields))]
-            for name, stage in program.named_predictors()
-        }
-    )[:16]
+    stages = {
+        name: [repr(adapter.format(stage.signature, stage.demos, {})), repr(form_of(stage.signature.output_fields))]
+        for name, stage in program.named_predictors()
+    }
+    fit = fit_of(program)
+    return digest([stages, fit and fit.model_dump()])[:16]

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from veridic.cli.options import MODEL_FLAGS, RUN_FLAGS, with_flags
 
-_OPTIMIZERS = "labeled, bootstrap, random-search, mipro, gepa or simba. Default: by the method and the number of rows."
+_OPTIMIZERS = "labeled, bootstrap, random-search, mipro, gepa, simba or calibrate. Default: by the method and the rows."
 _STUDENT_FLAGS = {"method": RUN_FLAGS["method"]} | {
     name: flag for name, flag in MODEL_FLAGS.items() if name != "program"
 }
@@ -43,8 +43,8 @@ def compile_command(
     from veridic.train.plan import Wishes
 
     settings = Settings.checked(**flags["model"])
-    wishes = Wishes(optimizer, metric, demos, budget, settings.seed or 0)
     teaching = teacher_settings(settings, teacher, teacher_base_url, teacher_key_variable)
+    wishes = Wishes(optimizer, metric, demos, budget, settings.seed or 0, teacher=teaching is not None)
     return run_compile(job, source, output, settings, teaching, wishes, data, limit, dry_run=dry_run, as_json=as_json)
 
 

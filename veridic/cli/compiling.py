@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from pathlib import Path
 
 from rich.console import Console
@@ -54,7 +55,8 @@ def run_compile(
     )
     cost = f"At most {plan.calls:,} calls: {plan.search_calls:,} to optimize, {plan.scoring_calls:,} to score."
     if dry_run:
-        print(outline, cost, "Nothing was run.", sep="\n")
+        sizes = {"optimizer": plan.optimizer, "rows": len(plan.rows), "aside": len(plan.aside), "calls": plan.calls}
+        print(to_json(sizes) if as_json else f"{outline}\n{cost}\nNothing was run.")
         return 0
     _check_output(output)
     runner = Runner(job, settings)
@@ -72,8 +74,11 @@ def run_compile(
         _show(artifact)
     report_troubles(compiled.after.results)
     for warning in artifact.warnings:
-        say(f"Warning: {warning}")
-    say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls. Use it with: veridic {name} --program {output}")
+        if warning not in runner.warnings:  # Every row has said those.
+            say(f"Warning: {warning}")
+    where = {"here": [], "server": ["--base-url", "URL"], "hosted": ["--model", artifact.model.name]}
+    command = shlex.join(["veridic", name, "--program", str(output), *where[artifact.model.runs]])
+    say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls. Use it with: {command}")
     return 0
 
 

@@ -59,6 +59,7 @@ def _outcome_lines(result: Result) -> Iterator[Text]:
         printable(f"{result.target}: ") if result.target else "",
         (verdict, f"bold {_COLOURS.get(verdict, 'yellow')}"),
         printable(f": {detail}") if detail else "",
+        (f"  (confidence {result.confidence:.2f})" if result.confidence is not None else "", "dim"),
     )
     if result.error and result.error.reply:
         yield _labelled("  the model's reply", result.error.reply)

@@ -1,0 +1,119 @@
+"""From a program's raw signals to its verdict, and to the chance that this verdict is right."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dspy
+from dspy.predict.parameter import Parameter
+from pydantic import BaseModel, ConfigDict
+
+from veridic.types import Step
+
+_FLOOR = 1e-4  # A verdict that got no vote is unlikely, not impossible.
+MARGIN = "margin"
+
+
+class Signals(Step):
+    """All that a calibration reads, so that it can be fitted again without the model."""
+
+    stage: str = "signals"
+    values: dict[str, float]
+
+
+class Line(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    offset: float
+    weights: dict[str, float]
+
+    def at(self, values: Mapping[str, float]) -> float:
+        return self.offset + sum(weight * values[name] for name, weight in self.weights.items())
+
+
+class Fit(BaseModel):
+    """Each verdict's log-score as a line in the signals, and its log-odds of being right as a line in its margin."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    scores: dict[str, Line]
+    confidence: dict[str, Line]
+
+
+class Calibration(Parameter):
+    """Saved and loaded with its program. Without a `fit` it changes nothing."""
+
+    def __init__(self, verdicts: Sequence[str], signals: Sequence[str] | None = None) -> None:
+        self.verdicts = tuple(verdicts)
+        self.signals = tuple(signals or verdicts)
+        self.fit: Fit | None = None
+
+    def scores(self, values: Mapping[str, float]) -> dict[str, float] | None:
+        if self.fit is None:
+            return None
+        return softmax({verdict: self.fit.scores[verdict].at(values) for verdict in self.verdicts})
+
+    def confidence(self, verdict: str, scores: Mapping[str, float]) -> float | None:
+        if self.fit is None:
+            return None
+        return sigmoid(self.fit.confidence[verdict].at({MARGIN: log_odds(scores[verdict])}))
+
+    def applied(self, prediction: dspy.Prediction) -> dspy.Prediction:
+        """For a method whose result is a label, and whose signals are the logarithms of its scores."""
+        if self.fit is None:
+            return prediction
+        signals = signals_of(prediction)
+        scores = signals and self.scores(signals.values)
+        if not scores:
+            prediction.warnings.append("The model gave no scores, so the program's calibration was not applied.")
+            return prediction
+        verdict = max(scores, key=scores.__getitem__)
+        confidence, steps = self.confidence(verdict, scores), [*prediction.steps, signals]
+        return dspy.Prediction(
+            **dict(prediction) | {"verdict": verdict, "scores": scores, "confidence": confidence, "steps": steps}
+        )
+
+    def misfit(self, fit: Fit) -> str | None:
+        if not fit.scores.keys() == fit.confidence.keys() == set(self.verdicts):
+            return f"is not for the verdicts {', '.join(self.verdicts)}"
+        known = [(fit.scores, set(self.signals)), (fit.confidence, {MARGIN})]
+        if any(not line.weights.keys() <= names for lines, names in known for line in lines.values()):
+            return "reads a signal that the method does not give"
+        return None
+
+    def reset(self) -> None:
+        self.fit = None
+
+    def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
+        return {"fit": self.fit and self.fit.model_dump()}
+
+    def load_state(self, state: Mapping[str, Any]) -> None:
+        fit = None if state["fit"] is None else Fit.model_validate(state["fit"])
+        if fit and (fault := self.misfit(fit)):
+            raise ValueError(f"The calibration {fault}.")
+        self.fit = fit
+
+
+def calibration_of(program: dspy.Module) -> Calibration | None:
+    return next((each for each in program.parameters() if isinstance(each, Calibration)), None)
+
+
+def signals_of(prediction: dspy.Prediction) -> Signals | None:
+    if recorded := [step for step in prediction.get("steps") or () if isinstance(step, Signals)]:
+        return recorded[-1]
+    scores = prediction.get("scores")
+    return Signals(values={name: math.log(max(score, _FLOOR)) for name, score in scores.items()}) if scores else None
+
+
+def softmax(logits: Mapping[str, float]) -> dict[str, float]:
+    top = max(logits.values())
+    total = sum(math.exp(logit - top) for logit in logits.values())
+    return {name: math.exp(logit - top) / total for name, logit in logits.items()}
+
+
+def sigmoid(logit: float) -> float:
+    return (1 + math.tanh(logit / 2)) / 2
+
+
+def log_odds(probability: float) -> float:
+    return math.log(max(probability, _FLOOR) / max(1 - probability, _FLOOR))

@@ -1,0 +1,127 @@
+"""The optimizer `calibrate`, on a scripted model that knows the label and leans to one verdict all the same."""
+
+import json
+import math
+import random
+from pathlib import Path
+
+import pytest
+
+import veridic
+from veridic.programs.calibration import Calibration
+from veridic.programs.stance.direct import DirectStance
+from veridic.train.calibrating import fitted
+
+from support.labelled import label_of, labelled, oracle
+from support.server import completion
+
+CALIBRATE = ["--optimizer", "calibrate"]
+
+
+def leaning(body):
+    labels = ["favor", "against", "neutral"] if "<target>" in str(body) else ["correct", "incorrect"]
+    weights = {label: (1 + (label == label_of(body))) * (10 if label == labels[0] else 1) for label in labels}
+    tops = [{"token": label, "logprob": math.log(weight / sum(weights.values()))} for label, weight in weights.items()]
+    return completion(labels[0], logprobs=[{**tops[0], "top_logprobs": tops}])
+
+
+@pytest.fixture
+def calibrated(server, compile_):
+    server.script = leaning
+    return compile_("stance", *CALIBRATE, rows=labelled("stance", 60))[1]
+
+
+@pytest.mark.parametrize("job", ["verify", "stance"])
+def test_a_lean_is_removed_at_one_call_a_row(cli, server, compile_, job):
+    server.script = leaning
+    _, program = compile_(job, *CALIBRATE, rows=labelled(job, 60))
+    before, after = (program["scores"][side]["accuracy"]["value"] for side in ("before", "after"))
+    assert (before <= 0.5, after, program["warnings"], len(server.requests)) == (True, 1, [], 60)
+    for row in cli(job, "rows.jsonl", "--program", "program.json", *server.flags).rows:
+        assert row["verdict"] == row["input"]["label"] == max(row["scores"], key=row["scores"].get)
+        assert 0.8 < row["confidence"] < 1
+        assert row["steps"][-1]["values"].keys() == row["scores"].keys()
+
+
+def test_a_confidence_is_as_often_right_as_it_says_on_new_rows():
+    draw, calibration = random.Random(0), Calibration(["yes", "no"], ["signal", "noise"])
+    labels = draw.choices(["yes", "no"], [4, 1], k=4000)
+    signals = [{"signal": draw.gauss(7 + 1.5 * (label == "yes"), 1), "noise": draw.random()} for label in labels]
+    calibration.fit = fitted(calibration, signals[:1000], labels[:1000], 0)
+    stated = []
+    for values, label in zip(signals[1000:], labels[1000:], strict=True):
+        scores = calibration.scores(values)
+        verdict = max(scores, key=scores.get)
+        stated.append((calibration.confidence(verdict, scores), verdict == label, label))
+    stated.sort()
+    for third in (stated[:1000], stated[1000:2000], stated[2000:]):
+        assert sum(said - right for said, right, _ in third) / 1000 == pytest.approx(0, abs=0.05)
+    rare = [right for _, right, label in stated if label == "no"]
+    assert sum(rare) / len(rare) > 0.7
+
+
+def test_it_holds_only_for_its_own_model(cli, server, calibrated):
+    server.models.append("other")
+    command = ["stance", "rows.jsonl", "--program", "program.json", "--base-url", server.url, "--model", "other"]
+    done = cli(*command)
+    assert {(row["verdict"], row["confidence"]) for row in done.rows} == {("favor", None)}
+    assert "calibration is not used" in done.err
+
+
+def test_a_reply_without_scores_keeps_its_verdict_and_says_so(server, calibrated):
+    server.say("neutral")
+    result = veridic.stance(text="New.", target="trees", program="program.json", **server.options)
+    assert (result.verdict, result.confidence, "not applied" in result.warnings[0]) == ("neutral", None, True)
+
+
+def test_it_saves_with_dspy_and_is_exported(cli, calibrated):
+    veridic.load_program("program.json").save("state.json")
+    program = DirectStance()
+    program.load("state.json")
+    assert program.calibration.fit.model_dump() == calibrated["calibration"]
+    assert program.reset_copy().calibration.fit is None
+    stage = json.loads(Path(cli("export", "program.json", "-o", "out").out.strip()).read_text())
+    assert stage["flow"]["tables"]["calibration"] == calibrated["calibration"]
+
+
+def test_a_run_does_not_resume_under_another_calibration(cli, server, calibrated):
+    command = ["stance", "rows.jsonl", "-o", "out.jsonl", "--program", "program.json", *server.flags]
+    assert cli(*command, "--limit", 2).status == 0
+    calibrated["calibration"]["scores"]["favor"]["offset"] += 1
+    Path("program.json").write_text(json.dumps(calibrated))
+    assert cli(*command).refused("program")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda fit: fit["scores"].pop("favor"),
+        lambda fit: fit["scores"]["favor"]["weights"].update(mood=1),
+        lambda fit: fit["confidence"]["favor"].update(offset=math.nan),
+    ],
+)
+def test_a_damaged_calibration_is_refused(cli, server, calibrated, damage):
+    damage(calibrated["calibration"])
+    Path("program.json").write_text(json.dumps(calibrated))
+    assert cli("stance", "rows.jsonl", "--program", "program.json", *server.flags).refused("damaged", "calibration")
+
+
+def test_the_least_budget_is_enough(server, compile_):
+    server.script, rows = leaning, labelled("stance", 90, ["favor"] * 16 + ["against", "neutral"])
+    assert compile_("stance", *CALIBRATE, "--budget", 31, rows=rows)[0].refused("needs 32")
+    assert compile_("stance", *CALIBRATE, "--budget", 32, rows=rows)[1]["optimizer"]["calls"] == 32
+
+
+@pytest.mark.parametrize(
+    ("job", "flags", "labels", "words"),
+    [
+        ("answer", [], None, "no scores to calibrate"),
+        ("stance", ["--demos", 3], None, "Drop --demos"),
+        ("stance", [], ["favor", "against"], "neutral has 0"),
+        ("stance", [], None, "no log-probabilities"),
+    ],
+)
+def test_what_cannot_be_calibrated_is_refused(server, compile_, job, flags, labels, words):
+    server.script = oracle
+    done, _ = compile_(job, *CALIBRATE, *flags, rows=labelled(job, 24, labels))
+    assert (done.status, words in done.err, Path("program.json").exists()) == (2, True, False)

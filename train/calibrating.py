@@ -1,0 +1,78 @@
+"""The optimizer `calibrate`: it changes no prompt, only how the scores of a run become a verdict and a confidence."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import dspy
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+
+from veridic.errors import UsageError
+from veridic.metrics.intervals import Array
+from veridic.programs.calibration import MARGIN, Calibration, Fit, Line, calibration_of, log_odds, signals_of
+from veridic.train.search import Search
+
+FEWEST_OF_A_VERDICT = 2
+_FOLDS = 5
+
+
+def calibrate(search: Search) -> dspy.Module:
+    examples = [row.example for row in search.rows[: search.sizes.validation]]
+    evaluate = dspy.Evaluate(devset=examples, metric=search.metric, num_threads=search.threads, timeout=0)
+    read = [(gold.label, signals_of(prediction)) for gold, prediction, _ in evaluate(search.program).results]
+    scored = [(label, signals.values) for label, signals in read if signals]
+    program = search.program.deepcopy()
+    calibration = calibration_of(program)
+    assert calibration is not None  # The plan has seen to that.
+    calibration.fit = fitted(calibration, [values for _, values in scored], [label for label, _ in scored], search.seed)
+    return program
+
+
+def fitted(calibration: Calibration, signals: Sequence[Mapping[str, float]], labels: Sequence[str], seed: int) -> Fit:
+    """Every verdict weighs the same in the scores, however rare. The confidence follows the rows as they are."""
+    counts = Counter(labels)
+    rarest = min(calibration.verdicts, key=counts.__getitem__)
+    if counts[rarest] < FEWEST_OF_A_VERDICT:
+        have = f"{rarest} has {counts[rarest]}"
+        raise UsageError(f"calibrate needs {FEWEST_OF_A_VERDICT} scored rows of each verdict, and {have}. Give more.")
+    table, gold = np.array([[values[name] for name in calibration.signals] for values in signals]), np.array(labels)
+
+    # How often a verdict is right is learned from rows that its scores were not fitted on.
+    chosen, margins = gold.astype(object), np.zeros(len(gold))
+    for seen, unseen in StratifiedKFold(min(_FOLDS, counts[rarest]), shuffle=True, random_state=seed).split(
+        table, gold
+    ):
+        trial = Calibration(calibration.verdicts, calibration.signals)
+        trial.fit = Fit(scores=_score_lines(calibration.signals, table[seen], gold[seen]), confidence={})
+        for row in unseen:
+            scores = trial.scores(signals[row]) or {}
+            chosen[row] = max(scores, key=scores.__getitem__)
+            margins[row] = log_odds(scores[chosen[row]])
+    confidence = _confidence_lines(calibration.verdicts, chosen, margins, chosen == gold)
+    return Fit(scores=_score_lines(calibration.signals, table, gold), confidence=confidence)
+
+
+def _score_lines(names: Sequence[str], table: Array, gold: Array) -> dict[str, Line]:
+    centre, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 1e-3)
+    model = LogisticRegression(class_weight="balanced", max_iter=1000).fit((table - centre) / spread, gold)
+    weights = model.coef_ / spread
+    lines = [
+        Line(offset=offset - row @ centre, weights=dict(zip(names, row, strict=True)))
+        for offset, row in zip(model.intercept_, weights, strict=True)
+    ]
+    if len(model.classes_) == 2:  # One line then stands for the second verdict against the first.
+        lines.insert(0, Line(offset=0, weights={}))
+    return dict(zip(map(str, model.classes_), lines, strict=True))
+
+
+def _confidence_lines(verdicts: Sequence[str], chosen: Array, margins: Array, right: Array) -> dict[str, Line]:
+    """One slope for all verdicts. A right and a wrong row are added, so that a few rows never give certainty."""
+    table = np.column_stack([margins, *(chosen == verdict for verdict in verdicts)]).astype(float)
+    typical = table.mean(axis=0)
+    model = LogisticRegression(max_iter=1000).fit([*table, typical, typical], [*right, True, False])
+    slope, *offsets = model.coef_[0]
+    return {
+        verdict: Line(offset=model.intercept_[0] + offset, weights={MARGIN: slope})
+        for verdict, offset in zip(verdicts, offsets, strict=True)
+    }
