@@ -5,6 +5,7 @@ from veridic.eval.benchmarks import (
     faithbench,
     faitheval,
     followrag,
+    markdown,
     musique,
     qags,
     sample,
@@ -15,6 +16,19 @@ from veridic.eval.benchmarks import (
 )
 from veridic.eval.benchmarks.base import Benchmark
 
-_MODULES = (faitheval, confiqa, followrag, squad_noisy, musique, wice, qags, faithbench, semeval, vast, sample)
+_MODULES = (
+    faitheval,
+    confiqa,
+    followrag,
+    squad_noisy,
+    musique,
+    wice,
+    qags,
+    faithbench,
+    markdown,
+    semeval,
+    vast,
+    sample,
+)
 
 BENCHMARKS: dict[str, Benchmark] = {benchmark.name: benchmark for module in _MODULES for benchmark in module.BENCHMARKS}

@@ -15,7 +15,7 @@ from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.files import HUB, File, read
 from veridic.settings import home
 
-PUBLIC = [name for name in BENCHMARKS if not name.startswith("sample-")]
+PUBLIC = [name for name, benchmark in BENCHMARKS.items() if benchmark.source != "the veridic package"]
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
