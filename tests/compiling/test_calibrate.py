@@ -43,6 +43,11 @@ def test_a_lean_is_removed_at_one_call_a_row(cli, server, compile_, job):
         assert row["steps"][-1]["values"].keys() == row["scores"].keys()
 
 
+def test_demos_that_do_not_move_a_leaning_model_point_to_it(server, compile_):
+    server.script = leaning
+    assert "Try --optimizer calibrate" in compile_("stance", "--optimizer", "labeled")[0].err
+
+
 def test_a_confidence_is_as_often_right_as_it_says_on_new_rows():
     draw, calibration = random.Random(0), Calibration(["yes", "no"], ["signal", "noise"])
     labels = draw.choices(["yes", "no"], [4, 1], k=4000)

@@ -53,3 +53,14 @@ def test_a_timeout_or_an_overflow_costs_only_its_row():
         veridic.load("verify", model=TINY, method="cot", timeout=0.001).batch([ROWS["verify"]])[0].error.kind
         == "timeout"
     )
+
+
+def test_a_compiled_program_changes_the_real_models_scores(cli):
+    rows = Path(__file__).parents[2] / "compiled" / "shipped" / "stance.jsonl"
+    flags = ["--model", TINY, "--optimizer", "bootstrap", "--demos", 3, "--budget", 20]
+    assert cli("compile", "stance", rows, *flags).status == 0
+    bare, taught = (
+        veridic.stance(**ROWS["stance"], **given) for given in ({"model": TINY}, {"program": "program.json"})
+    )
+    assert taught.usage.input_tokens > 3 * bare.usage.input_tokens
+    assert taught.scores != pytest.approx(bare.scores)
