@@ -8,7 +8,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
-from huggingface_hub.utils import disable_progress_bars
+from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
 from veridic.digests import digest
 from veridic.errors import UsageError
@@ -33,7 +33,7 @@ class ModelFiles:
         elif name.startswith((".", "/", "~")):
             raise UsageError(f"There is no model folder at {name}. Check the path.")
         else:
-            with disable_progress_bars():
+            with _without_bars():
                 self.folder = self._cached() or self._download(_SMALL_FILES)
             self.revision = self.folder.name
         if not (self.folder / "config.json").is_file():
@@ -73,6 +73,19 @@ def _has_weights(folder: Path) -> bool:
     index = folder / "model.safetensors.index.json"
     shards = set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else {"model.safetensors"}
     return all((folder / shard).exists() for shard in shards)
+
+
+@contextmanager
+def _without_bars() -> Iterator[None]:
+    """The hub's own context manager needs its release 2, which the transformers that vLLM takes may not allow."""
+    shown = not are_progress_bars_disabled()
+    if shown:
+        disable_progress_bars()
+    try:
+        yield
+    finally:
+        if shown:
+            enable_progress_bars()
 
 
 @contextmanager
