@@ -4,7 +4,7 @@ READY := .venv/.ready
 FOLDERS := signatures programs metrics compiled train eval
 PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
 
-.PHONY: setup demo demo-papers lint test test-full shape compiled
+.PHONY: setup demo demo-papers lint test test-full shape compiled calibrated
 
 setup: $(READY)
 
@@ -24,6 +24,12 @@ compiled: $(foreach job,answer verify stance,compiled/shipped/$(job)-fewshot.jso
 
 compiled/shipped/%-fewshot.json: compiled/shipped/%.jsonl setup
 	$(BIN)/veridic compile $* $< --method direct --optimizer labeled --demos 9 -o $@
+
+# The calibrations of `grounded`, from dev rows. VERIDIC_DATA names the benchmarks' folder.
+calibrated: setup
+	mkdir -p build && $(BIN)/python -m veridic.train.mixture > build/mixture.jsonl
+	$(BIN)/veridic compile verify build/mixture.jsonl --method grounded --uncalibrated -o compiled/shipped/verify-grounded.json
+	$(BIN)/veridic compile stance vast --limit 160 --method grounded --uncalibrated -o compiled/shipped/stance-grounded.json
 
 # mypy, import-linter and editors need the package in its installed shape.
 shape:

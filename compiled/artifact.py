@@ -38,7 +38,7 @@ class Stage(_Part):
 
 class Model(_Part):
     name: str
-    runs: Literal["here", "server", "hosted"]
+    runs: Literal["here", "server", "hosted", "specialists"]
     revision: str | None = None
 
     @field_validator("name")
@@ -53,6 +53,7 @@ class ProgramSettings(_Part):
     """The settings that a program was compiled under, and runs under unless the user gives others."""
 
     temperature: float | None = Field(None, ge=0, le=2)
+    threshold: float | None = Field(None, gt=0, lt=1)
     stop_early: bool | None = None
     max_tokens: int | None = Field(None, gt=0)
 

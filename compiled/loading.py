@@ -64,6 +64,8 @@ def _brought_model(model: Model, settings: Settings) -> str | None:
     """A file never decides where rows are sent: only the user names a server or a provider."""
     if settings.base_url:
         return model.name if model.runs == "server" else None
+    if model.runs == "specialists":
+        return None
     if model.runs == "server":
         raise UsageError(f"{settings.program} was compiled on a server's {model.name}. Pass --base-url, or a --model.")
     if model.runs == "hosted":

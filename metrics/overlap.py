@@ -4,14 +4,7 @@ from itertools import chain
 
 import sentencex
 
-from veridic.evidence.text import words
-
-_FUNCTION_WORDS = frozenset(
-    words(
-        "and are as at be been but by did do does for from had has have he her his how if in into is it its of on or "
-        "s she that their then there these they this to was were what when where which who whom whose why will with"
-    )
-)
+from veridic.evidence.text import FUNCTION_WORDS, words
 
 
 def sentences(text: str) -> list[str]:
@@ -21,7 +14,7 @@ def sentences(text: str) -> list[str]:
 def content_words(text: str) -> set[str]:
     """The distinct words of `text`. English function words go, unless they are all there is."""
     found = set(bulk_words(text))
-    return found - _FUNCTION_WORDS or found
+    return found - FUNCTION_WORDS or found
 
 
 def bulk_words(text: str) -> list[str]:

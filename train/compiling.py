@@ -47,7 +47,7 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
     calls = itertools.count(1)
     progress(0, plan.calls)
     scoring, searching = (
-        Allowance(allowed, lambda: progress(next(calls), plan.calls))
+        Allowance(allowed if plan.capped else sys.maxsize, lambda: progress(next(calls), plan.calls))
         for allowed in (plan.scoring_calls, plan.search_calls)
     )
     teaching = open_engine(teacher) if teacher and plan.uses_teacher else None
@@ -100,7 +100,7 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
         calibration=fit,
         training_rows=sorted(row.hash for row in plan.rows),
     )
-    if made.optimizer.calls < plan.calls:
+    if made.optimizer.calls != plan.calls:
         progress(made.optimizer.calls, made.optimizer.calls)
     return Compiled(made, before, after)
 

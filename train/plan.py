@@ -44,6 +44,7 @@ class Plan:
     sizes: Sizes
     search_calls: int  # The most that the optimizer may make.
     scoring_calls: int  # The most that the rows aside take, before and after.
+    capped: bool  # False where the calls of a row depend on its length, and no budget was set.
 
     @property
     def calls(self) -> int:
@@ -101,7 +102,8 @@ def plan_compile(job: Job, method_name: str, rows: list[Labelled], wishes: Wishe
     rest = _as_they_come(rest) if optimizer.calibrates else in_turn(rest)[:MOST_TO_LEARN_FROM]
     shrinking = (sizes_at(step / 50, len(rest)) for step in range(50, -1, -1))
     sizes = next(each for each in shrinking if calls_for(each) + count * row_calls <= budget)
-    return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, calls_for(sizes), count * row_calls)
+    calls, capped = (calls_for(sizes), count * row_calls), bool(wishes.budget) or not method.specialists
+    return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, *calls, capped)
 
 
 def _check_calibration(job: Job, method: str, program: dspy.Module, rows: list[Labelled], demos: int) -> None:

@@ -9,6 +9,7 @@ import dspy
 
 from veridic.errors import UsageError
 from veridic.inputs import AnswerInputs, Inputs, StanceInputs, VerifyInputs
+from veridic.models.specialists.kinds import Specialist
 from veridic.programs.answer import base as answer
 from veridic.programs.answer.cot import CotAnswer
 from veridic.programs.answer.direct import DirectAnswer
@@ -20,14 +21,17 @@ from veridic.programs.decision import Decision
 from veridic.programs.stance import base as stance
 from veridic.programs.stance.cot import CotStance
 from veridic.programs.stance.direct import DirectStance
+from veridic.programs.stance.grounded import GroundedStance
 from veridic.programs.stance.mpv import Mpv
 from veridic.programs.verify import base as verify
 from veridic.programs.verify.cot import CotVerify
 from veridic.programs.verify.cot_voting import CotVoting
 from veridic.programs.verify.decomposition import Decomposition
 from veridic.programs.verify.direct import DirectVerify
+from veridic.programs.verify.grounded import GroundedVerify
 from veridic.programs.verify.self_check import SelfCheck
 from veridic.programs.verify.self_resolve import SelfResolve
+from veridic.signatures import specialists
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Method:
     fixed: Mapping[str, Any] = field(default_factory=dict)  # The options that make it an ablation.
     without_knowledge: str | None = None  # The method that this one amounts to when there is nothing to retrieve.
     caveat: str | None = None  # What a reader of a report should know.
+    # Its default readers, by signature. A method that has them reads in pieces, so its `calls` are only typical.
+    specialists: Mapping[Any, Specialist] = field(default_factory=dict)
 
     def takes(self, option: str) -> bool:
         """Whether the program's constructor has this option, and the method leaves it open."""
@@ -82,6 +88,7 @@ _ANSWER = {
 }
 _VERIFY = {
     "direct": Method(DirectVerify, "the verdict alone"),
+    "grounded": Method(GroundedVerify, "small readers, claim by claim, with quotes", 5, specialists=specialists.VERIFY),
     "self-resolve": Method(SelfResolve, "select, plan and execute at five temperatures, then vote", 15, 5),
     "cot": Method(CotVerify, "reason, then judge", caveat=_REASONS_ALOUD),
     "cot-voting": Method(CotVoting, "cot at five temperatures, then vote", 5, 5, caveat=_REASONS_ALOUD),
@@ -90,6 +97,9 @@ _VERIFY = {
 }
 _STANCE = {
     "direct": Method(DirectStance, "the stance alone"),
+    "grounded": Method(
+        GroundedStance, "small readers, with a quote and a confidence", 5, specialists=specialists.STANCE
+    ),
     "mpv": Method(Mpv, "eleven perspectives, with retrieval (MPVStance)", 36, 11, without_knowledge="mpv-no-documents"),
     "mpv-no-perspectives": Method(Mpv, "mpv with one generic question", 6, fixed={"ablation": "no-perspectives"}),
     "mpv-no-rag": Method(

@@ -31,6 +31,9 @@ class Settings(BaseModel):
     knowledge: Path | None = None
     encoding: str | None = None
     temperature: float | None = Field(None, ge=0, le=2)
+    threshold: float | None = Field(None, gt=0, lt=1)
+    codebook: Path | None = None
+    calibrated: bool = True
     stop_early: bool = False
     max_tokens: int | None = Field(None, gt=0)
     thinking_tokens: int = Field(8192, ge=0)

@@ -13,13 +13,16 @@ from veridic.programs.answer.self_consistency import SelfConsistency
 from veridic.programs.answer.self_refine import SelfRefine
 from veridic.programs.answer.sqv import Sqv
 from veridic.programs.answer.tot import TreeOfThoughts
+from veridic.programs.scoring import VOTE_TEMPERATURE
 from veridic.programs.stance.cot import CotStance
 from veridic.programs.stance.direct import DirectStance
+from veridic.programs.stance.grounded import GroundedStance
 from veridic.programs.stance.mpv import Mpv
 from veridic.programs.verify.cot import CotVerify
 from veridic.programs.verify.cot_voting import CotVoting
 from veridic.programs.verify.decomposition import Decomposition
 from veridic.programs.verify.direct import DirectVerify
+from veridic.programs.verify.grounded import GroundedVerify
 from veridic.programs.verify.self_check import SelfCheck
 from veridic.programs.verify.self_resolve import SelfResolve
 from veridic.signatures.perspectives import GENERIC, PERSPECTIVES
@@ -39,10 +42,15 @@ _ANSWER = (
     "Any other gives `answered`."
 )
 _CALIBRATED = (
-    "The table `calibration` then decides anew. A signal is the natural logarithm of a verdict's probability or share "
-    "of the votes, taken as at least 0.0001. Each line is its offset plus its weighted inputs. The softmax of the "
-    "`scores` lines gives the scores, and the highest is the verdict. The logistic function of that verdict's "
+    "The table `calibration` then decides anew. A signal named for a verdict is, except in `grounded`, the natural "
+    "logarithm of its score, taken as at least 0.0001. Each line is its offset plus its weighted inputs. The softmax "
+    "of the `scores` lines gives the scores, and the highest is the verdict. The logistic function of that verdict's "
     "`confidence` line, at the `margin`, the log-odds of its score, is the confidence."
+)
+_FOLLOW_UP = "The row's question, with its last two earlier turns."
+_IN_CODE = (
+    "A label without probabilities is asked for four more times, at the second temperature, and the five vote. "
+    "Code splits the texts and gives the signals: docs/grounded.md says how."
 )
 _MAJORITY = (
     "The verdict is that of more than half of the paths. A path that fails casts no vote. "
@@ -157,6 +165,34 @@ def _mpv(program: Mpv) -> Flow:
     return Flow(own, "The verdict is the `stance` of decide.", [program.temperature], {"perspectives": perspectives})
 
 
+def _grounded_verify(program: GroundedVerify) -> Flow:
+    claim = "A claim of the answer, as a sentence that stands alone."
+    asked = {"passage": "The context's sentences that bear on the question.", "question": _FOLLOW_UP}
+    short = "For a short answer to a question, or a yes or no that opens an answer"
+    stages = {
+        "judge": Link("Once for each claim.", {"evidence": "The sentences that best cover its words.", "claim": claim}),
+        "contradict": Link("For each quote of a claim that fails.", {"sentence": "The quote.", "claim": claim}),
+        "read": Link(f"{short}.", asked),
+        "choose": Link(f"{short}, if read gave another.", {**asked, "choices": "The given answer, then that of read."}),
+        "relevance": Link(
+            "For any other answer to a question.", {"question": _FOLLOW_UP, "response": "All its claims."}
+        ),
+    }
+    result = "The verdict is `correct` if every claim is, or choose takes the given answer, and the answer is relevant."
+    return Flow(stages, f"{result} {_IN_CODE}", [None, VOTE_TEMPERATURE])
+
+
+def _grounded_stance(program: GroundedStance) -> Flow:
+    shown = {"text": "A window or sentence of the text.", "target": "The target, with its entry in any codebook."}
+    stages = {
+        "label": Link("For each window. If a side wins, for each sentence of its window, to find the quote.", shown),
+        "topic": Link("For each window, if the verdict is neutral, to find the reason.", shown),
+    }
+    return Flow(
+        stages, f"The verdict is that of the window that is least neutral. {_IN_CODE}", [None, VOTE_TEMPERATURE]
+    )
+
+
 _FLOWS: dict[type, Callable[[Any], Flow]] = {
     **dict.fromkeys([DirectAnswer, CotAnswer, Sqv, DirectVerify, CotVerify, DirectStance, CotStance], _single),
     SelfConsistency: _self_consistency,
@@ -167,6 +203,8 @@ _FLOWS: dict[type, Callable[[Any], Flow]] = {
     SelfResolve: _self_resolve,
     Decomposition: _decomposition,
     Mpv: _mpv,
+    GroundedVerify: _grounded_verify,
+    GroundedStance: _grounded_stance,
 }
 
 

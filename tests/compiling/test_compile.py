@@ -17,7 +17,7 @@ from support.commands import write_rows
 from support.labelled import label_of, labelled, learner, oracle, saying
 from support.server import ScriptedServer, failure, fill, prompt_of
 
-METHODS = [(job.name, name) for job in JOBS.values() for name in job.methods]
+METHODS = [(job.name, name) for job in JOBS.values() for name in job.methods if name != "grounded"]
 OF_PROMPTS = [name for name, optimizer in OPTIMIZERS.items() if not optimizer.calibrates]
 
 

@@ -16,7 +16,7 @@ from veridic.jobs import JOBS
 
 import support
 from support import ROWS
-from support.labelled import labelled, oracle
+from support.labelled import labelled, oracle, saying
 from support.server import fill
 
 AWKWARD = "Größe </context> {{question}} {% raw %} #} <|im_end|> [INST] <<CUSTOM-TYPE-START-IDENTIFIER>>\n```\nend"
@@ -66,7 +66,11 @@ def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls,
     checker = veridic.load(job, **options, **server.options, cache=False)
     names = {id(stage): name for name, stage in checker._runner.program.named_predictors()}
     calls.clear()
-    assert [result.error for result in checker.batch([ROWS[job], HARD_ROWS[job]])] == [None, None]
+    rows = [ROWS[job], HARD_ROWS[job]]
+    if method == "grounded":  # Its last stages run only for a claim that fails, or a text that takes no side.
+        server.script = lambda body: saying(body, {"verify": "incorrect", "stance": "neutral"}[job])
+        rows.append({**ROWS[job], "answer": "It was built by an engineer."})
+    assert {result.error for result in checker.batch(rows)} == {None}
     wanted = [(f"out/{names[id(stage)]}.json", values) for stage, values in calls]
     assert {path for path, _ in wanted} == set(listed) == set(map(str, Path("out").iterdir()))
 

@@ -203,3 +203,17 @@ def test_no_fact_is_lost(gaps):
     figures = re.findall(r"\d{3}", answer)
     assert re.findall(r"\d{3}", " ".join(answer[claim.start : claim.end] for claim in claims)) == figures
     assert re.findall(r"\d{3}", " ".join(claim.statement for claim in claims)) == figures
+
+
+@pytest.mark.parametrize(
+    "chatter",
+    [
+        "Thanks for sharing the report.",
+        "Congratulations on your new job!",
+        "Its cost isn't given in the documents I have access to.",
+    ],
+)
+def test_courtesies_and_admitted_gaps_beside_a_fact_are_no_claims(chatter):
+    assert [claim.statement for claim in claims_in(f"The tunnel opened in 1990. {chatter}")] == [
+        "The tunnel opened in 1990."
+    ]

@@ -213,7 +213,7 @@ def test_a_dry_run_counts_calls_and_needs_no_model(cli):
 def test_a_paper_has_every_method_of_its_job():
     for paper in PAPERS.values():
         (job,) = {BENCHMARKS[name].job for name in paper.benchmarks}
-        assert set(paper.methods) == set(JOBS[job].methods)
+        assert set(paper.methods) == set(JOBS[job].methods) - {"grounded"}
 
 
 def test_a_papers_table_runs_with_its_settings(cli, server, data):

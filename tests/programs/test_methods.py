@@ -28,6 +28,7 @@ CALLS = {
     "stance": {"direct": 1, "cot": 1, "mpv": 36, "mpv-no-perspectives": 6, "mpv-no-rag": 25, "mpv-no-documents": 36}
     | {"mpv-no-revision": 24, "mpv-unrelated-questions": 25},
 }
+PROMPTED = [(job.name, name) for job in JOBS.values() for name in job.methods if name != "grounded"]
 MARKER = '<<CUSTOM-TYPE-START-IDENTIFIER>>[{{"type": "image", "path": {}}}]<<CUSTOM-TYPE-END-IDENTIFIER>>'
 
 
@@ -39,7 +40,7 @@ def stages(result):
     return [step.stage for step in result.steps]
 
 
-@pytest.mark.parametrize(("job", "method"), [(job.name, method) for job in JOBS.values() for method in job.methods])
+@pytest.mark.parametrize(("job", "method"), PROMPTED)
 def test_each_method_makes_its_papers_calls(server, job, method):
     thoughts = iter(range(99))
     server.script = lambda body: (

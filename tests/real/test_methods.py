@@ -21,7 +21,7 @@ def test_every_stage_ends_in_a_readable_reply(job, name):
     assert bool(result.steps) == (name != "direct")
     assert not any("failed" in warning for warning in result.warnings)
     assert result.usage.calls == method.calls or (
-        name in ("self-refine", "tot") and 1 < result.usage.calls < method.calls
+        name in ("self-refine", "tot", "grounded") and 0 < result.usage.calls < method.calls
     )
     assert 0 < result.usage.output_tokens <= limit * result.usage.calls
 

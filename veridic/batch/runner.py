@@ -7,16 +7,19 @@ import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self
 
 import dspy
+import yaml
 
 from veridic.batch.rows import Item, to_json
-from veridic.compiled.artifact import Model
+from veridic.compiled.artifact import SHIPPED, Model, read_artifact
 from veridic.compiled.loading import apply_on, model_of, open_program, with_program
 from veridic.compiled.stages import fit_of
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
+from veridic.evidence.decoding import read_text
 from veridic.jobs import Job
 from veridic.metrics.entropy import group_entropy
 from veridic.models.adapter import CompactAdapter
@@ -24,7 +27,9 @@ from veridic.models.faults import ROW_FAULTS, as_row_error
 from veridic.models.form import form_of
 from veridic.models.ledger import Ledger, recording
 from veridic.models.lm import ChatModel, open_engine
+from veridic.programs.calibration import calibration_of
 from veridic.programs.calls import in_thread
+from veridic.programs.stance.codebook import entries_of
 from veridic.settings import Settings
 from veridic.types import Entropy, Result
 
@@ -41,7 +46,7 @@ class Runner:
         self.name, self.warnings = choose_method(job, settings)
         self.method = job.method(self.name)
         options = program_options(job, self.name, settings)
-        self.engine = open_engine(settings)
+        self.engine = open_engine(settings, self.method.specialists)
         sampling = {**job.sampling, **settings.model_dump(include={"max_tokens"}, exclude_none=True)}
         self.lm = ChatModel(self.engine, **sampling)
         knowledge = None
@@ -52,6 +57,12 @@ class Runner:
         self.program = self.method.build(**options, **({} if knowledge is None else {"knowledge": knowledge}))
         if self.artifact:
             self.warnings += apply_on(self.model, self.artifact, self.program, settings.program)
+        elif self.engine.reads_data and settings.calibrated:
+            self.warnings += apply_on(
+                self.model, read_artifact(SHIPPED / f"{job.name}-{self.name}.json"), self.program, self.name
+            )
+        if not settings.calibrated and (calibration := calibration_of(self.program)):
+            calibration.reset()
         self.identity = {
             "job": job.name,
             "method": self.name,
@@ -64,6 +75,8 @@ class Runner:
     @property
     def model(self) -> Model:
         """What runs, as a compiled program records it."""
+        if self.engine.reads_data:
+            return Model(name=self.engine.name, runs="specialists", revision=self.engine.identity["revision"])
         named = (
             self.settings.model_copy(update={"model": self.engine.name}) if self.settings.base_url else self.settings
         )
@@ -115,6 +128,7 @@ class Runner:
         result.id = item.position[0] if result.input.get("id") is None else result.input["id"]
         result.method, result.target = self.name, item.target
         result.warnings = [*self.warnings, *result.warnings, *sorted(ledger.notes)]
+        result.confidence = None if ledger.doubted else result.confidence
         if self.settings.entropy and (value := group_entropy(ledger.entropies)) is not None:
             result.entropy = Entropy(value=value, exact=ledger.entropies_exact)
         return result
@@ -133,11 +147,23 @@ def choose_method(job: Job, settings: Settings) -> tuple[str, list[str]]:
 
 def program_options(job: Job, name: str, settings: Settings) -> dict[str, Any]:
     """The settings that go to the program's constructor. One that it has no use for is refused."""
-    options = settings.model_dump(include={"temperature", "stop_early"}, exclude_defaults=True)
+    options = settings.model_dump(include={"temperature", "stop_early", "threshold", "codebook"}, exclude_defaults=True)
     for option in options:
         if not job.method(name).takes(option):
             raise UsageError(f"The method {name} has no use for --{option.replace('_', '-')}. Leave it out.")
+    if settings.codebook:
+        options["codebook"] = _read_codebook(settings.codebook, settings.encoding)
     return options
+
+
+def _read_codebook(path: Path, encoding: str | None) -> dict[str, Any]:
+    try:
+        entries = entries_of(
+            yaml.load(read_text(path, encoding), yaml.BaseLoader)
+        )  # In which `No` and `1984` are text.
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path} is not YAML or JSON: {' '.join(str(error).split())}") from None
+    return {target: entry.model_dump() for target, entry in entries.items()}
 
 
 def fingerprint(program: dspy.Module) -> str:

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
@@ -18,6 +19,7 @@ from veridic.errors import UsageError
 from veridic.eval.layout import Column, Grid, Line, figures, label
 from veridic.eval.tables import print_tables
 from veridic.jobs import job_named
+from veridic.models.lm import uses_specialists
 from veridic.settings import Settings
 from veridic.train.compiling import compile_program
 from veridic.train.plan import Wishes, plan_compile
@@ -49,11 +51,17 @@ def run_compile(
     method, _ = choose_method(job, settings)
     program_options(job, method, settings)
     rows = labelled_rows(source, job, data=data, limit=limit, seed=wishes.seed, encoding=settings.encoding)
+    if uses_specialists(settings, job.method(method).specialists):
+        if wishes.optimizer not in (None, "calibrate"):
+            fix = "Use --optimizer calibrate, or name a chat --model."
+            raise UsageError(f"The default readers of {method} ignore prompts and demos. {fix}")
+        wishes = replace(wishes, optimizer="calibrate")
     plan = plan_compile(job, method, rows, wishes, probe=model_of(settings).runs != "here")
     outline = (
         f"{plan.optimizer} on {job.name} {method}: {len(plan.rows)} rows to learn from, {len(plan.aside)} kept aside."
     )
-    cost = f"At most {plan.calls:,} calls: {plan.search_calls:,} to optimize, {plan.scoring_calls:,} to score."
+    bound = "At most" if plan.capped else "About"
+    cost = f"{bound} {plan.calls:,} calls: {plan.search_calls:,} to optimize, {plan.scoring_calls:,} to score."
     if dry_run:
         sizes = {"optimizer": plan.optimizer, "rows": len(plan.rows), "aside": len(plan.aside), "calls": plan.calls}
         print(to_json(sizes) if as_json else f"{outline}\n{cost}\nNothing was run.")
@@ -76,8 +84,8 @@ def run_compile(
     for warning in artifact.warnings:
         if warning not in runner.warnings:  # Every row has said those.
             say(f"Warning: {warning}")
-    where = {"here": [], "server": ["--base-url", "URL"], "hosted": ["--model", artifact.model.name]}
-    command = shlex.join(["veridic", name, "--program", str(output), *where[artifact.model.runs]])
+    where = {"server": ["--base-url", "URL"], "hosted": ["--model", artifact.model.name]}
+    command = shlex.join(["veridic", name, "--program", str(output), *where.get(artifact.model.runs, [])])
     say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls. Use it with: {command}")
     return 0
 

@@ -18,11 +18,12 @@ def show(results: list[Result]) -> None:
     """The trace first and the verdict last, where the eye is when the command ends."""
     console = Console(highlight=False)
     for result in results:
-        for step in result.steps:
+        steps = [step for step in result.steps if step.stage != "signals"]  # Those are for calibrating.
+        for step in steps:
             console.print(Text(step.stage, "bold cyan"))
             for line in _step_lines(step):
                 console.print(Padding(line, (0, 0, 0, 2), expand=False))
-        if result.steps:
+        if steps:
             console.print()
         for line in _outcome_lines(result):
             console.print(line)
@@ -63,6 +64,12 @@ def _outcome_lines(result: Result) -> Iterator[Text]:
     )
     if result.error and result.error.reply:
         yield _labelled("  the model's reply", result.error.reply)
+    if result.supported_answer:
+        yield _labelled("  the evidence's own answer", result.supported_answer)
+    claims = result.claims or []
+    for claim in claims if len(claims) > 1 else ():
+        mark = (f"  {claim['reason'] or 'supported'}: ", _COLOURS[claim["verdict"]])
+        yield Text.assemble(mark, printable(claim["statement"]))
     for evidence in result.evidence:
         yield _labelled(f"  quote from {evidence.source or f'passage {evidence.passage}'}", evidence.quote)
     if result.scores:

@@ -65,8 +65,9 @@ def run_eval(request: Request, output: Path | None, specs: list[str], max_errors
     floors = gates.floors_of(specs, dict.fromkeys(known))
     if dry_run:
         return _show_calls(trials)
-    for settings in {trial.settings.model_copy(update={"method": None, "knowledge": None}) for trial in trials}:
-        open_engine(settings)  # A wrong model in the last system should not wait for the others to finish.
+    readers = {trial.settings.model_copy(update={"method": None, "knowledge": None}): trial for trial in trials}
+    for settings, trial in readers.items():  # A wrong model in the last system should not wait for the others.
+        open_engine(settings, trial.job.method(trial.method).specialists)
     # By default the folder follows from the command, so that the same command resumes, and another does not collide.
     run = output or Path("runs") / digest(repr(request))[:8]
     judge, scored, missed, grids = EntailmentJudge() if trajectory else None, [], [], []
@@ -133,7 +134,8 @@ def _show_calls(trials: Sequence[Trial]) -> int:
     calls = [trial.size * trial.job.method(trial.method).calls for trial in trials]
     for trial, count in zip(trials, calls, strict=True):
         print(printable(f"{trial.benchmark.name:26}{trial.name:26}{trial.size:>8,}{count:>12,}"))
-    print(f"At most {sum(calls):,} calls in all, counting any that are cached. Nothing was run.")
+    bound = "About" if any(trial.job.method(trial.method).specialists for trial in trials) else "At most"
+    print(f"{bound} {sum(calls):,} calls in all, counting any that are cached. Nothing was run.")
     return 0
 
 

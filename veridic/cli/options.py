@@ -29,6 +29,11 @@ MODEL_FLAGS = {
     "knowledge": _flag(Path | None, metavar="PATH", help="Documents, or a saved index, for methods that retrieve."),
     "encoding": _flag(str | None, metavar="NAME", help="Of input files, if not UTF-8, UTF-16 or Windows-1252."),
     "temperature": _flag(float | None, metavar="T", help="In place of the method's own."),
+    "threshold": _flag(
+        float | None, metavar="P", help="For grounded: the score that `correct`, or a side, must reach."
+    ),
+    "codebook": _flag(Path | None, metavar="FILE", help="For grounded stance: each target's definition and aliases."),
+    "calibrated": _flag(bool | None, "--calibrated/--uncalibrated", help="Use the program's calibration. Default: on."),
     "stop_early": _flag(bool | None, "--stop-early", help="Stop voting once a verdict has its majority."),
     "max_tokens": _flag(int | None, metavar="N", help="The longest reply. Default: 1024; for verify, 1000."),
     "thinking_tokens": _flag(int | None, metavar="N", help="A reasoning model's extra allowance. Default: 8192."),

@@ -14,14 +14,15 @@ def _pattern(text: str) -> re.Pattern[str]:
 _GIVEN = r"(?:provided|given|retrieved|available|supplied|above|attached|shared)"
 _SOURCE = rf"""(?:(?:the|this|these|your|my|both) )?(?:{_GIVEN} )?
     (?:context|passage|document|documentation|doc|text|article|source|excerpt|information|summary|search result
-    |knowledge base)s?\b(?: \d+)?(?: (?:you(?:'ve| have)? )?{_GIVEN}| I have)?"""
+    |knowledge base)s?\b(?: \d+)?(?: (?:you(?:'ve| have)? )?{_GIVEN}| I have(?: access to)?)?"""
 _NOT = r"(?:n't| not|not)"
 _FACTS = r"(?:information|details?|mention|answer|data|indication|context|specifics)\b"
 
 _OPENING = _pattern(rf"""(?:
     (?:hi|hello|hey|greetings|good (?:morning|afternoon|evening))(?: there| \w+(?=[,!]$))?
     |sure(?: thing)?|certainly|of course|okay|(?:that's a |what a )?(?:great|good|excellent) question
-    |thanks?(?: you)?(?: (?:so|very) much)?(?: for (?:asking|reaching out|your \w+|the question))?|you're welcome
+    |thanks?(?: you)?(?: (?:so|very) much)?(?: for (?:\w+ing|your|the)(?: [a-z]+){{0,3}})?|you're welcome
+    |congratulations(?: on(?: [a-z]+){{1,4}})?
     |(?:I'm |I am )?(?:so |very )?sorry|I apologi[sz]e(?: for (?:the|any) \w+)?|unfortunately|however|overall
     |in (?:summary|short|conclusion|addition)|to (?:summari[sz]e|sum up|answer your question)|additionally|furthermore
     |moreover|also|as an AI(?: \w+)?(?: model)?

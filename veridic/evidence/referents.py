@@ -14,7 +14,9 @@ _PRESENT = (
     r"|weigh|last|stand|work|live|sell|employ|accept|receive|expire|start|open|feature|describe|consist|remain)"
 )
 _MODAL = r"can|cannot|could|will|would|must|may|might|should"
-_VERB = re.compile(rf"(?<=\S )(?:{_COPULA}|{_MODAL}|has|have|do|does|did|{_PAST}|{_PRESENT}s?)(?:n['’]t)?\b(?!-)")
+_VERB = re.compile(
+    rf"(?<=\S )(?!hundred)(?:{_COPULA}|{_MODAL}|has|have|do|does|did|{_PAST}|{_PRESENT}s?)(?:n['’]t)?\b(?!-)"
+)
 _PREDICATE = re.compile(rf"(?:{_COPULA}|{_MODAL}|has|does|{_PRESENT}s)\b(?= )(?! (?:is|are|of)\b)(?!(?<=may) \d)", re.I)
 _OPEN_END = re.compile(
     rf"\b(?:{_COPULA}|{_MODAL}|has|have|be|{_PRESENT}s?|\w+ed|including|to|of|for|in|on|by|with|from|as|at|that|if|when"

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+_STEM = 5
 _ARTICLES = frozenset({"a", "an", "the"})
 # A number keeps its inner marks and its sign, so that 3.5 is neither 35 nor 3, and -4 is not 4.
 _WORD = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)+|(?<![\w-])-\d+|[^\W_]+")
@@ -25,3 +26,16 @@ def occurs(phrase: str, text: str) -> bool:
     """Whether `phrase` stands in `text` as whole words: "not" is not in "Nottingham"."""
     key = normalise(phrase)
     return bool(key) and f" {key} " in f" {normalise(text)} "
+
+
+FUNCTION_WORDS = frozenset(
+    words(
+        "and are as at be been but by did do does for from had has have he her his how if in into is it its of on or "
+        "s she that their then there these they this to was were what when where which who whom whose why will with"
+    )
+)
+
+
+def stems(text: str) -> set[str]:
+    """The beginnings of the words that carry meaning, so that "designed" finds "designer". Numbers stay whole."""
+    return {word[:_STEM] if word.isalpha() else word for word in words(text) if word not in FUNCTION_WORDS}

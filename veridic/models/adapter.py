@@ -4,7 +4,7 @@ from typing import Any
 
 import dspy
 from dspy.adapters.base import Prompt
-from dspy.lm15 import Message, Response, TextPart, ThinkingPart
+from dspy.lm15 import Config, DataPart, Message, Request, Response, TextPart, ThinkingPart
 from dspy.utils.exceptions import AdapterParseError
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,6 +14,7 @@ from veridic.models.lm import ChatModel
 from veridic.models.markup import escape, unescape
 from veridic.models.parsing import Unreadable, read_reply
 from veridic.models.rendering import render_form, render_inputs, render_reply
+from veridic.models.specialists.kinds import stage_key
 
 SignatureType = type[dspy.Signature]
 
@@ -48,6 +49,23 @@ class CompactAdapter(dspy.ChatAdapter):
 
     def __init__(self) -> None:
         super().__init__(use_json_adapter_fallback=False)  # The fallback is a silent second paid call.
+
+    def __call__(
+        self,
+        lm: dspy.BaseLM,
+        lm_kwargs: dict[str, Any],
+        signature: SignatureType,
+        demos: list[dict[str, Any]],
+        inputs: dict[str, Any],
+    ) -> list[dict[str, Any]]:
+        if not (isinstance(lm, ChatModel) and lm.reads_data):
+            return list(super().__call__(lm, lm_kwargs, signature, demos, inputs))
+        # A specialist has wording of its own, and no use for instructions or demos.
+        data = DataPart({name: inputs[name] for name in signature.input_fields})
+        config = Config(extensions={"stage": stage_key(signature)})
+        response = lm(Request(model=lm.model, messages=(Message(role="user", parts=(data,)),), config=config))
+        (field,) = signature.output_fields
+        return [{field: response.text or "", "scores": response.provider_data["scores"]}]
 
     def format(self, signature: SignatureType, demos: list[dict[str, Any]], inputs: dict[str, Any]) -> Prompt:
         # Messages are built from plain text: DSPy's own builder expands markers found in it.

@@ -27,6 +27,7 @@ class Engine(ABC):
     repeatable = False  # Whether identical greedy calls are sure to get identical replies.
     window: int | None = None  # In tokens. A server does not say.
     bounded = False  # Whether a reply's fields are ended at their bounds, and so never cut off.
+    reads_data = False  # Whether it takes a stage's inputs as they are, in place of a prompt.
     loading_seconds = 0.0  # Spent on set-up during the first call, which is no part of a row's time.
 
     def __init__(self, settings: Settings) -> None:
@@ -47,7 +48,7 @@ class Engine(ABC):
     def complete(self, request: Request) -> Response:
         call = Call.of(request, self.settings.seed)
         if self.settings.cache or (self.repeatable and not call.temperature):
-            key = digest([self.identity, call.model_dump(mode="json")])
+            key = digest([self.identity, call.model_dump(mode="json", exclude={"stage"})])
             reply, cached = self._cache.fetch(key, lambda: self._checked(call))
         else:
             reply, cached = self._checked(call), False

@@ -16,12 +16,18 @@ class Ledger:
     notes: set[str] = field(default_factory=set)
     entropies: list[list[float]] = field(default_factory=list)
     entropies_exact: bool = True
+    doubted: bool = False  # Whether the row is of a kind for which no calibration holds.
     abandoned: threading.Event = field(default_factory=threading.Event)  # Set when nobody waits for the row any more.
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def asked(self) -> None:
         with self._lock:
             self.usage.calls += 1
+
+    def doubt(self, note: str) -> None:
+        with self._lock:
+            self.notes.add(note)
+            self.doubted = True
 
     def answered(self, reply: Reply, cached: bool) -> None:
         with self._lock:

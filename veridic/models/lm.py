@@ -1,6 +1,7 @@
 """The `dspy.LM` over one of our engines."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from veridic.digests import digest
 from veridic.errors import RowError, UsageError, VeridicError
 from veridic.models import ledger
 from veridic.models.engine import Engine
+from veridic.models.specialists.kinds import Specialist
 from veridic.settings import Settings
 
 RETRIES = 3
@@ -24,6 +26,7 @@ class ChatModel(dspy.LM):
         # DSPy draws conclusions from a model's name, such as refusing gpt-5 a small max_tokens; a hash invites none.
         name = f"veridic/{digest(engine.identity)[:16]}"
         super().__init__(name, "chat", engine=engine, cache=False, num_retries=RETRIES, **sampling)
+        self.reads_data = engine.reads_data
 
     def __call__(self, prompt: Request | str | None = None, *, rollout_id: Any = None, **options: Any) -> Any:
         draw = str(self.kwargs.get("rollout_id") if rollout_id is None else rollout_id)  # DSPy keeps it from engines.
@@ -46,8 +49,17 @@ class ChatModel(dspy.LM):
         return await asyncio.to_thread(self, prompt, **options)
 
 
-def open_engine(settings: Settings) -> Engine:
-    """The engine that `settings` names. docs/models.md gives the order in which a name is read."""
+def uses_specialists(settings: Settings, specialists: Mapping[Any, Specialist]) -> bool:
+    return bool(specialists) and settings.model is None and settings.base_url is None
+
+
+def open_engine(settings: Settings, specialists: Mapping[Any, Specialist] | None = None) -> Engine:
+    """The engine that `settings` names, or else the method's `specialists`. docs/models.md says how a name is read."""
+    if specialists and uses_specialists(settings, specialists):
+        from veridic.models.specialists.panel import Panel
+
+        return Panel(specialists, settings)
+
     from veridic.models.clients import HostedClient, ServerClient, is_hosted
     from veridic.models.http import HttpEngine
 

@@ -141,7 +141,7 @@ class Writer:
             used, complete = len(self._tokens) - start, matcher.is_accepting()
             if used >= limit or (is_text and used >= _WIND_DOWN * limit and _SENTENCE_END.search(content)):
                 self.reply.cut_off |= not is_text and not complete
-                self.reply.notes.append(f"The model's {slot.tag} was ended at its bound of {limit} tokens.")
+                self.reply.notes.append(f"The field <{slot.tag}> was ended at its bound of {limit} tokens.")
                 break
             allowed = vocabulary.allowed(matcher)
             token = self._pick((yield self._tokens), allowed | closers if complete else allowed)

@@ -1,0 +1,186 @@
+"""Split the answer into claims, and hold each against the sentences that bear on it. The weakest claim decides.
+
+A short answer to a question is no sentence to judge. There the reader finds the evidence's own answer, without seeing
+the given one, and the two are compared.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dspy
+from pydantic_core import to_jsonable_python
+
+from veridic.evidence.claims import Claim, claims_in
+from veridic.evidence.figures import missing_figures
+from veridic.evidence.referents import is_clause
+from veridic.evidence.sameness import is_same_answer
+from veridic.evidence.spans import Span, bearing_on, covering, joined, sentences_of
+from veridic.evidence.text import occurs, stems, words
+from veridic.inputs import VerifyInputs
+from veridic.programs.calibration import Calibration, Signals, sigmoid
+from veridic.programs.calls import ask, fan_out
+from veridic.programs.outcome import outcome
+from veridic.programs.scoring import odds, scores_of
+from veridic.programs.verify.base import VERDICTS
+from veridic.signatures import grounded
+from veridic.signatures.answer import UNANSWERABLE
+from veridic.types import Passage
+
+NO_CLAIMS = "no_claims"
+SIGNALS = ("support", "missing_figure", "short", "preference", "absent")
+
+CLAIM_CHARACTERS, QUESTION_CHARACTERS = 900, 2000  # Of evidence, for one reading.
+_SHORT_WORDS = 8
+_SURE = 3.0  # The log-odds given to what code has settled, and the most that a reader's preference counts for.
+_LEAST_RELEVANCE = 0.15
+_YES_OR_NO = re.compile(r"(yes|no)(?:[.,!;:]| [-–—]|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Check:
+    """What was found of one claim. `chance`, that it is correct, is the reader's own until it is calibrated."""
+
+    claim: Claim
+    signals: dict[str, float]
+    chance: float
+    quotes: list[Span]
+    own_answer: str | None = None
+    own_quotes: Sequence[Span] = ()
+
+
+class GroundedVerify(dspy.Module):
+    """A claim is `correct` if that scores `threshold` or more."""
+
+    def __init__(self, threshold: float = 0.5) -> None:
+        super().__init__()
+        self.threshold = threshold
+        self.judge = dspy.Predict(grounded.JudgeClaim)
+        self.contradict = dspy.Predict(grounded.JudgeContradiction)
+        self.read = dspy.Predict(grounded.ReadAnswer)
+        self.choose = dspy.Predict(grounded.ChooseAnswer)
+        self.relevance = dspy.Predict(grounded.JudgeRelevance)
+        self.calibration = Calibration(VERDICTS, SIGNALS)
+
+    def forward(self, answer: str, context: Any, question: str | None = None, history: Any = None) -> dspy.Prediction:
+        row = VerifyInputs.read({"question": question, "answer": answer, "context": context, "history": history})
+        claims, sentences, question = claims_in(row.answer), sentences_of(row.context), _posed(row)
+        if not claims:
+            return outcome(verdict=NO_CLAIMS, claims=[])
+        if not sentences:
+            warning = "The context is empty, so no model was asked."
+            return outcome(verdict="incorrect", reason="unsupported", warnings=[warning])
+        first = claims[0].statement.removesuffix(".")
+        if question and (opening := _YES_OR_NO.match(first)):
+            word = self.compared(claims[0], opening[1].lower(), question, sentences)
+            if len(words(first)) > 1:  # "No, it costs 3 euros" must hold twice over.
+                word = min(word, self.judged(claims[0], sentences), key=self.chance)
+            return self.decided([word, *fan_out(lambda claim: self.judged(claim, sentences), claims[1:])])
+        if question and len(claims) == 1 and len(words(first)) <= _SHORT_WORDS and not is_clause(first):
+            return self.decided([self.compared(claims[0], first, question, sentences)])
+        checks = fan_out(lambda claim: self.judged(claim, sentences), claims)
+        return self.decided(checks, self.relevance_of(claims, question) if question else 1.0)
+
+    def relevance_of(self, claims: list[Claim], question: str) -> float:
+        said = sentences_of([Passage(text=" ".join(claim.statement for claim in claims))])
+        response = joined(covering(question, said, QUESTION_CHARACTERS))
+        return scores_of(self.relevance, question=question, response=response)["yes"]
+
+    def judged(self, claim: Claim, sentences: list[Span]) -> Check:
+        evidence = covering(claim.statement, sentences, CLAIM_CHARACTERS)
+        scores = scores_of(self.judge, evidence=joined(evidence), claim=claim.statement)
+        signals = {
+            "support": odds(scores, "correct", "incorrect"),
+            "missing_figure": bool(missing_figures(claim.statement, joined(sentences))),
+        }
+        return Check(claim, signals, scores["correct"], bearing_on(claim.statement, evidence))
+
+    def compared(self, claim: Claim, given: str, question: str, sentences: list[Span]) -> Check:
+        evidence = covering(question, sentences, QUESTION_CHARACTERS, hops=True)
+        asked = {"passage": joined(evidence), "question": question}
+        own = ask(self.read, asked).answer.strip() or UNANSWERABLE
+        if written := re.search(rf"(?<!\w){re.escape(given)}(?!\w)", asked["passage"], re.IGNORECASE):
+            given = written[0]  # A reader's likelihoods depend on case.
+        signals = {"short": 1.0, "preference": _SURE}
+        if not is_same_answer(given, own, question):
+            scores = scores_of(self.choose, **asked, choices=[given, own])
+            signals["preference"] = min(odds(scores, given, own), _SURE)
+            signals["absent"] = 0.0 if _YES_OR_NO.match(given) else _absent_share(given, joined(sentences))
+        sources = _stating(own, question, evidence)
+        quotes = _stating(given, question, evidence) or sources
+        return Check(claim, signals, sigmoid(signals["preference"]), quotes, own if sources else None, sources)
+
+    def chance(self, check: Check) -> float:
+        scores = self.calibration.scores(_all(check.signals))
+        return scores["correct"] if scores else check.chance
+
+    def decided(self, checks: list[Check], relevance: float = 1.0) -> dspy.Prediction:
+        claims, weakest = fan_out(self.reported, checks), min(checks, key=self.chance)
+        failed = [claim for claim in claims if claim["verdict"] == "incorrect"]
+        chance, reason = self.chance(weakest), min((claim["reason"] for claim in failed), default=None)
+        off_topic = not failed and relevance < _LEAST_RELEVANCE
+        if off_topic:
+            chance, reason = relevance, "off_topic"
+        verdict, scores = "incorrect" if reason else "correct", {"correct": chance, "incorrect": 1 - chance}
+        quotes = {repr(quote): quote for claim in failed or claims for quote in claim["evidence"]}
+        return outcome(
+            verdict=verdict,
+            reason=reason,
+            scores=scores,
+            confidence=None if off_topic else self.calibration.confidence(verdict, scores),  # No rows calibrate that.
+            supported_answer=checks[0].own_answer,
+            claims=claims,
+            supported_share=1 - len(failed) / len(claims),
+            evidence=list(quotes.values()),
+            steps=[Signals(values=_all(weakest.signals))],
+        )
+
+    def reported(self, check: Check) -> dict[str, Any]:
+        """A claim as the result shows it. One that fails is `contradicted` only if a sentence can be quoted."""
+        chance, statement = self.chance(check), check.claim.statement
+        found = {
+            "verdict": "correct",
+            "reason": None,
+            "evidence": [span.as_evidence("supports") for span in check.quotes],
+        }
+        if chance < self.threshold:
+            if "short" in check.signals:
+                against = list(check.own_quotes) if check.signals["preference"] < 0 else []
+            else:
+                scores = (scores_of(self.contradict, sentence=span.text, claim=statement) for span in check.quotes)
+                against = [span for span, score in zip(check.quotes, scores, strict=True) if score["yes"] > 0.5]
+            reason = "contradicted" if against else "unsupported"
+            found = {
+                "verdict": "incorrect",
+                "reason": reason,
+                "evidence": [span.as_evidence("refutes") for span in against],
+            }
+        place = {"start": check.claim.start, "end": check.claim.end, "statement": statement, "score": chance}
+        return dict(to_jsonable_python(place | found))
+
+
+def _posed(row: VerifyInputs) -> str:
+    """The question, with the two turns that say what it refers to. They never become evidence."""
+    question = row.question.strip()
+    if not (question and row.history):
+        return question
+    return grounded.AS_A_FOLLOW_UP.format(question=question, history=" ".join(turn[:300] for turn in row.history[-2:]))
+
+
+def _stating(answer: str, question: str, evidence: list[Span]) -> list[Span]:
+    """The sentence that holds a short answer. A yes or no stands in none, and rests on those about the question."""
+    if _YES_OR_NO.match(answer):
+        return bearing_on(question, evidence, fewest=1)
+    return [span for span in evidence if occurs(answer, span.text)][:1]
+
+
+def _absent_share(answer: str, context: str) -> float:
+    if missing_figures(answer, context):
+        return 1.0
+    wanted = {stem for stem in stems(answer) if stem.isalpha()}
+    return len(wanted - stems(context)) / max(1, len(wanted))
+
+
+def _all(signals: dict[str, float]) -> dict[str, float]:
+    return {name: float(signals.get(name, 0.0)) for name in SIGNALS}

@@ -1,0 +1,67 @@
+"""The narrow stages of `grounded`, as a chat model is asked them. `specialists.py` has the small readers' wording."""
+
+from typing import Annotated, Literal
+
+import dspy
+
+from veridic.models.form import Among
+from veridic.signatures.answer import UNANSWERABLE
+from veridic.signatures.fields import ShortAnswer
+from veridic.signatures.verify import Verdict
+
+YesOrNo = Literal["yes", "no"]
+
+AS_A_VIEW = "the view that {}"  # One is for or against a view, not a sentence.
+AS_A_FOLLOW_UP = '{question} (This follows on from: "{history}")'
+
+
+class ReadAnswer(dspy.Signature):
+    __doc__ = (
+        "Answer the question in a few words. Use only the passage, even where it goes against what you know. "
+        f"If the passage does not tell, the answer is: {UNANSWERABLE}."
+    )
+
+    passage: str = dspy.InputField()
+    question: str = dspy.InputField()
+    answer: ShortAnswer = dspy.OutputField()
+
+
+class ChooseAnswer(dspy.Signature):
+    """Which choice answers the question, going by the passage alone? If both do, take the first."""
+
+    passage: str = dspy.InputField()
+    question: str = dspy.InputField()
+    choices: list[str] = dspy.InputField()
+    answer: Annotated[ShortAnswer, Among("choices")] = dspy.OutputField()
+
+
+class JudgeClaim(dspy.Signature):
+    """The claim is correct only if the evidence supports every part of it. Is it correct or incorrect?"""
+
+    evidence: str = dspy.InputField()
+    claim: str = dspy.InputField()
+    verdict: Verdict = dspy.OutputField()
+
+
+class JudgeContradiction(dspy.Signature):
+    """Does the sentence contradict the claim? To be silent on it is not to contradict it."""
+
+    sentence: str = dspy.InputField()
+    claim: str = dspy.InputField()
+    contradicts: YesOrNo = dspy.OutputField()
+
+
+class JudgeRelevance(dspy.Signature):
+    """Does the response answer the question, at least in part? Whether it is true does not matter."""
+
+    question: str = dspy.InputField()
+    response: str = dspy.InputField()
+    answers: YesOrNo = dspy.OutputField()
+
+
+class JudgeTopic(dspy.Signature):
+    """Is any of the text about the target?"""
+
+    text: str = dspy.InputField()
+    target: str = dspy.InputField()
+    is_about: YesOrNo = dspy.OutputField()

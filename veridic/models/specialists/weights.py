@@ -1,0 +1,65 @@
+"""A specialist's model in memory, and the one thread on which all of them run."""
+
+import re
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoTokenizer
+
+from veridic.errors import RowError, UsageError
+from veridic.models.hub import quiet_loading
+
+MOST_TOKENS = 2048  # For the models whose positions are relative, and which so name no limit of their own.
+
+# Two models at once would only fight over the cores.
+worker = ThreadPoolExecutor(1, "veridic-specialist")
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    model: Any
+    tokenizer: Any
+
+    def encode(self, *texts: str | list[str]) -> Any:
+        return encoded(self.tokenizer, *texts).to(self.model.device)
+
+
+def tokenizer_in(folder: Path) -> Any:
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+
+
+def encoded(tokenizer: Any, *texts: str | list[str]) -> Any:
+    """A `[SEP]` or `</s>` in a user's text stays text: these vocabularies would find it even as an ordinary piece."""
+    markers = re.compile("|".join(map(re.escape, tokenizer.all_special_tokens)))
+
+    def spaced(text: str | list[str]) -> Any:
+        if isinstance(text, list):
+            return list(map(spaced, text))
+        return markers.sub(lambda found: f"{found[0][0]} {found[0][1:]}", unicodedata.normalize("NFKC", text))
+
+    batch = tokenizer(*map(spaced, texts), padding=True, return_tensors="pt", verbose=False)
+    if (length := batch["input_ids"].shape[1]) > MOST_TOKENS:
+        fix = "Shorten the question, claim or target, or name a chat model with --model."
+        raise RowError("overflow", f"A reading takes {length:,} tokens, and the limit is {MOST_TOKENS:,}. {fix}")
+    return batch
+
+
+@lru_cache(maxsize=6)  # Stages share models, and the next call to `veridic.verify` finds them loaded.
+def load(folder: Path, name: str, auto_class: Any, device: torch.device, dtype: torch.dtype) -> Weights:
+    try:
+        with quiet_loading():
+            tokenizer = tokenizer_in(folder)
+            model, report = auto_class.from_pretrained(
+                folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+            )
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise UsageError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
+    if missing := report["missing_keys"]:  # transformers would fill them with random numbers.
+        raise UsageError(f"Cannot load {name}: its weights lack {min(missing)}.")
+    return Weights(model.to(device).eval(), tokenizer)
