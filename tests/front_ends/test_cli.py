@@ -43,7 +43,7 @@ def test_a_context_file_is_a_passage_with_its_source(cli, server):
         "answer", "-q", QUESTION, "-c", "Other.", "--context-file", "bridge.txt", "--method", "sqv", *server.flags
     )
     assert "Café Orvane" in server.prompts[0]
-    assert "answered: Ines Calloway\n  quote from bridge.txt: designed by Ines Calloway" in done.out
+    assert "answered: Ines Calloway\n  bridge.txt: Café Orvane was «designed by Ines Calloway»." in done.out
 
 
 def test_mpv_shows_its_passages_from_a_saved_index(cli, server):

@@ -7,25 +7,28 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from veridic.cli.highlighting import highlighted
 from veridic.cli.terminal import printable
+from veridic.inputs import passages_of
 from veridic.types import Result, Step
 
 _COLOURS = {"answered": "green", "correct": "green", "favor": "green", "incorrect": "red", "against": "red"}
 _EXCERPT = 100
+_WORKINGS = ("signals", "readings")  # Numbers for calibrating and debugging, which --json shows.
 
 
-def show(results: list[Result]) -> None:
-    """The trace first and the verdict last, where the eye is when the command ends."""
+def show(results: list[Result], quoted: str) -> None:
+    """The trace first and the verdict last, where the eye is when the command ends. Quotes are from column `quoted`."""
     console = Console(highlight=False)
     for result in results:
-        steps = [step for step in result.steps if step.stage != "signals"]  # Those are for calibrating.
+        steps = [step for step in result.steps if step.stage not in _WORKINGS]
         for step in steps:
             console.print(Text(step.stage, "bold cyan"))
             for line in _step_lines(step):
                 console.print(Padding(line, (0, 0, 0, 2), expand=False))
         if steps:
             console.print()
-        for line in _outcome_lines(result):
+        for line in _outcome_lines(result, quoted):
             console.print(line)
 
 
@@ -53,7 +56,7 @@ def _value_lines(name: str, value: Any) -> Iterator[Text]:
         yield _labelled(name.replace("_", " "), f"{value:.3g}" if isinstance(value, float) else value)
 
 
-def _outcome_lines(result: Result) -> Iterator[Text]:
+def _outcome_lines(result: Result, quoted: str) -> Iterator[Text]:
     verdict = result.verdict or "error"
     detail = result.answer or " | ".join(result.candidates) or result.reason
     yield Text.assemble(
@@ -70,8 +73,9 @@ def _outcome_lines(result: Result) -> Iterator[Text]:
     for claim in claims if len(claims) > 1 else ():
         mark = (f"  {claim['reason'] or 'supported'}: ", _COLOURS[claim["verdict"]])
         yield Text.assemble(mark, printable(claim["statement"]))
-    for evidence in result.evidence:
-        yield _labelled(f"  quote from {evidence.source or f'passage {evidence.passage}'}", evidence.quote)
+    if result.evidence:
+        for name, excerpt in highlighted(result.evidence, passages_of(result.input[quoted])):
+            yield _labelled(f"  {name}", "") + excerpt
     if result.scores:
         yield _labelled("  scores", ", ".join(f"{name} {score:.2f}" for name, score in result.scores.items()))
     if result.well_formed is False:

@@ -47,7 +47,7 @@ def run_job(
     if as_json or (file is not None and output is None):
         print(*map(to_json, results), sep="\n")
     elif file is None:
-        show(results)
+        show(results, job.decision.evidence)
     report_troubles(results)
     if file is not None:
         counts = Counter(result.verdict or "error" for result in results).most_common()
