@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from veridic.eval.grading import outcomes_of
 from veridic.inputs import passages_of
 from veridic.metrics.answers import exact_match, references, token_f1
 from veridic.metrics.calibration import calibration_error
@@ -29,7 +30,7 @@ def _answers(score: Callable[[str, Sequence[str]], float]) -> Measure:
 
 
 def _calibration(results: Results, probabilities: Sequence[float | None]) -> Statistic | None:
-    return calibration_error(probabilities, np.array([result.verdict == result.input["label"] for result in results]))
+    return calibration_error(probabilities, outcomes_of(results).right)
 
 
 def _confidence_calibration(results: Results) -> Statistic | None:

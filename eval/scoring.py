@@ -63,6 +63,7 @@ SCORING = {
             "precision": partial(classification.precision, label="correct"),
             "recall": partial(classification.recall, label="correct"),
             "f1": partial(classification.mean_f1, labels=["correct"]),
+            "no_claims_rate": partial(classification.share_of, verdict="no_claims"),
             "macro_f1": classification.mean_f1,
         },
         baselines={

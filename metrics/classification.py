@@ -54,6 +54,10 @@ def mistaken_for(outcomes: Outcomes, label: str, verdict: str) -> Statistic | No
     return rate(outcomes.verdict == verdict, among=outcomes.gold == label)
 
 
+def share_of(outcomes: Outcomes, verdict: str) -> Statistic | None:
+    return rate(outcomes.verdict == verdict)
+
+
 def balanced_accuracy(outcomes: Outcomes) -> Statistic | None:
     """The mean recall of the gold labels."""
     return _mean_over_labels(outcomes, None, lambda hits, gold, _: hits / gold)

@@ -66,6 +66,7 @@ def test_errors_and_no_claims_count_against_recall_not_precision(claims):
     found = values(summary.metrics)
     assert (found["precision"], found["recall"], found["f1"]) == ((1, 1), (1 / 3, 3), (0.5, 6))
     assert summary.confusion["correct"] == {"correct": 1, "incorrect": 0, "no_claims": 1, "error": 1}
+    assert found["no_claims_rate"] == (1 / 6, 6)
 
 
 def test_the_mean_over_a_dimension_is_the_headline(claims):
