@@ -26,10 +26,11 @@ compiled/shipped/%-fewshot.json: compiled/shipped/%.jsonl setup
 	$(BIN)/veridic compile $* $< --method direct --optimizer labeled --demos 9 -o $@
 
 # The calibrations of `grounded`, from dev rows. VERIDIC_DATA names the benchmarks' folder.
-calibrated: setup
-	mkdir -p build && $(BIN)/python -m veridic.train.mixture > build/mixture.jsonl
-	$(BIN)/veridic compile verify build/mixture.jsonl --method grounded --uncalibrated -o compiled/shipped/verify-grounded.json
-	$(BIN)/veridic compile stance vast --limit 160 --method grounded --uncalibrated -o compiled/shipped/stance-grounded.json
+calibrated: $(foreach job,answer verify stance,calibrated-$(job))
+
+calibrated-%: setup
+	mkdir -p build && $(BIN)/python -m veridic.train.mixture $* > build/$*-mixture.jsonl
+	$(BIN)/veridic compile $* build/$*-mixture.jsonl --uncalibrated -o compiled/shipped/$*-grounded.json
 
 # mypy, import-linter and editors need the package in its installed shape.
 shape:

@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("--peer", action="store_true")
     given = parser.parse_args()
     warm, *rows = BENCHMARKS["vast"].rows("dev", given.data, 1 + given.demos + given.rows)
-    runner = Runner(JOBS["stance"], Settings(model=given.model, cache=False))
+    runner = Runner(JOBS["stance"], Settings(method="direct", model=given.model, cache=False))
     programs = [runner.program, runner.program.deepcopy()]
     programs[1].label.demos = [{**row, "stance": row["label"]} for row in rows[: given.demos]]
     rows = rows[given.demos :]

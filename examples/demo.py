@@ -1,4 +1,4 @@
-"""The three jobs on a real model: `direct` by default, and each paper's method with --papers.
+"""The three jobs on a real model: `grounded` by default, and each paper's method with --papers.
 
 Any other flag, such as --model or --base-url, is passed on. The texts here are model-written.
 """

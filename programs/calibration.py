@@ -19,6 +19,7 @@ class Signals(Step):
 
     stage: str = "signals"
     values: dict[str, float]
+    answer: str | None = None  # What the program would answer, whether or not it did.
 
 
 class Line(BaseModel):

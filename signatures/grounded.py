@@ -12,7 +12,19 @@ from veridic.signatures.verify import Verdict
 YesOrNo = Literal["yes", "no"]
 
 AS_A_VIEW = "the view that {}"  # One is for or against a view, not a sentence.
+AS_A_CLAIM = 'The answer to "{question}" is {answer}.'
 AS_A_FOLLOW_UP = '{question} (This follows on from: "{history}")'
+
+
+class FindAnswer(dspy.Signature):
+    __doc__ = (
+        "Copy out the few words of the passage that answer the question, even where they go against what you know. "
+        f"If the passage does not tell, the phrase is: {UNANSWERABLE}."
+    )
+
+    passage: str = dspy.InputField()
+    question: str = dspy.InputField()
+    phrase: ShortAnswer = dspy.OutputField()
 
 
 class ReadAnswer(dspy.Signature):
@@ -35,12 +47,38 @@ class ChooseAnswer(dspy.Signature):
     answer: Annotated[ShortAnswer, Among("choices")] = dspy.OutputField()
 
 
+class PickOption(dspy.Signature):
+    """Which option answers the question? Use only the passage, even where it goes against what you know."""
+
+    passage: str = dspy.InputField()
+    question: str = dspy.InputField()
+    options: list[str] = dspy.InputField()
+    answer: Annotated[ShortAnswer, Among("options")] = dspy.OutputField()
+
+
+class JudgeSameAnswer(dspy.Signature):
+    """If the first answer to the question is true, does the second follow from it, as another wording would?"""
+
+    question: str = dspy.InputField()
+    first: str = dspy.InputField()
+    second: str = dspy.InputField()
+    follows: YesOrNo = dspy.OutputField()
+
+
 class JudgeClaim(dspy.Signature):
     """The claim is correct only if the evidence supports every part of it. Is it correct or incorrect?"""
 
     evidence: str = dspy.InputField()
     claim: str = dspy.InputField()
     verdict: Verdict = dspy.OutputField()
+
+
+class ReviewClaim(dspy.Signature):
+    """Look at each name, number and detail of the claim. Does the evidence bear out all of them?"""
+
+    evidence: str = dspy.InputField()
+    claim: str = dspy.InputField()
+    borne_out: YesOrNo = dspy.OutputField()
 
 
 class JudgeContradiction(dspy.Signature):

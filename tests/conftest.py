@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,16 @@ def data():
 
 
 @pytest.fixture
-def server():
+def direct_by_default(monkeypatch):
+    """Tests of the plumbing want the one-call method, without naming it in every command."""
+    from veridic.jobs import JOBS
+
+    for name, job in JOBS.items():
+        monkeypatch.setitem(JOBS, name, replace(job, default="direct"))
+
+
+@pytest.fixture
+def server(direct_by_default):
     with ScriptedServer() as running:
         yield running
 

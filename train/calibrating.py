@@ -7,8 +7,10 @@ import dspy
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
+from sklearn.utils.class_weight import compute_sample_weight
 
 from veridic.errors import UsageError
+from veridic.metrics.answers import is_right
 from veridic.metrics.intervals import Array
 from veridic.programs.calibration import MARGIN, Calibration, Fit, Line, calibration_of, log_odds, signals_of
 from veridic.train.search import Search
@@ -20,18 +22,34 @@ _FOLDS = 5
 def calibrate(search: Search) -> dspy.Module:
     examples = [row.example for row in search.rows[: search.sizes.validation]]
     evaluate = dspy.Evaluate(devset=examples, metric=search.metric, num_threads=search.threads, timeout=0)
-    read = [(gold.label, signals_of(prediction)) for gold, prediction, _ in evaluate(search.program).results]
-    scored = [(label, signals.values) for label, signals in read if signals]
+    read = [(gold, signals_of(prediction)) for gold, prediction, _ in evaluate(search.program).results]
+    scored = [(gold, signals) for gold, signals in read if signals]
+    values, labels = [signals.values for _, signals in scored], [gold.label for gold, _ in scored]
+    winnable = [is_right(gold.toDict(), gold.label, signals.answer) for gold, signals in scored]
+    evenness = 0.5 if search.decision.abstentions else 1.0  # Or two ways to abstain would outweigh answering.
     program = search.program.deepcopy()
     calibration = calibration_of(program)
     assert calibration is not None  # The plan has seen to that.
-    calibration.fit = fitted(calibration, [values for _, values in scored], [label for label, _ in scored], search.seed)
+    calibration.fit = fitted(calibration, values, labels, search.seed, winnable, evenness)
     return program
 
 
-def fitted(calibration: Calibration, signals: Sequence[Mapping[str, float]], labels: Sequence[str], seed: int) -> Fit:
-    """Every verdict weighs the same in the scores, however rare. The confidence follows the rows as they are."""
-    counts = Counter(labels)
+def fitted(
+    calibration: Calibration,
+    signals: Sequence[Mapping[str, float]],
+    labels: Sequence[str],
+    seed: int,
+    winnable: Sequence[bool] | bool = True,
+    evenness: float = 1.0,
+) -> Fit:
+    """At an `evenness` of 1 every verdict weighs the same in the scores, however rare, and at 0 every row does. The
+    confidence follows the rows as they are.
+
+    A row is not `winnable` if its answer is wrong, so that even the gold verdict would not make it right. It counts
+    against the confidence, and has no say in the scores.
+    """
+    usable = np.broadcast_to(winnable, len(labels))
+    counts = Counter(label for label, use in zip(labels, usable, strict=True) if use)
     rarest = min(calibration.verdicts, key=counts.__getitem__)
     if counts[rarest] < FEWEST_OF_A_VERDICT:
         have = f"{rarest} has {counts[rarest]}"
@@ -40,22 +58,24 @@ def fitted(calibration: Calibration, signals: Sequence[Mapping[str, float]], lab
 
     # How often a verdict is right is learned from rows that its scores were not fitted on.
     chosen, margins = gold.astype(object), np.zeros(len(gold))
-    for seen, unseen in StratifiedKFold(min(_FOLDS, counts[rarest]), shuffle=True, random_state=seed).split(
-        table, gold
-    ):
+    folds, kept = StratifiedKFold(min(_FOLDS, counts[rarest]), shuffle=True, random_state=seed), np.flatnonzero(usable)
+    lost = np.array_split(np.flatnonzero(~usable), folds.get_n_splits())
+    for (inside, outside), unwinnable in zip(folds.split(kept, gold[kept]), lost, strict=True):
+        seen = kept[inside]
         trial = Calibration(calibration.verdicts, calibration.signals)
-        trial.fit = Fit(scores=_score_lines(calibration.signals, table[seen], gold[seen]), confidence={})
-        for row in unseen:
+        trial.fit = Fit(scores=_score_lines(calibration.signals, table[seen], gold[seen], evenness), confidence={})
+        for row in [*kept[outside], *unwinnable]:
             scores = trial.scores(signals[row]) or {}
             chosen[row] = max(scores, key=scores.__getitem__)
             margins[row] = log_odds(scores[chosen[row]])
-    confidence = _confidence_lines(calibration.verdicts, chosen, margins, chosen == gold)
-    return Fit(scores=_score_lines(calibration.signals, table, gold), confidence=confidence)
+    confidence = _confidence_lines(calibration.verdicts, chosen, margins, (chosen == gold) & usable)
+    return Fit(scores=_score_lines(calibration.signals, table[kept], gold[kept], evenness), confidence=confidence)
 
 
-def _score_lines(names: Sequence[str], table: Array, gold: Array) -> dict[str, Line]:
+def _score_lines(names: Sequence[str], table: Array, gold: Array, evenness: float) -> dict[str, Line]:
     centre, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 1e-3)
-    model = LogisticRegression(class_weight="balanced", max_iter=1000).fit((table - centre) / spread, gold)
+    worth = compute_sample_weight("balanced", gold) ** evenness
+    model = LogisticRegression(max_iter=1000).fit((table - centre) / spread, gold, sample_weight=worth)
     weights = model.coef_ / spread
     lines = [
         Line(offset=offset - row @ centre, weights=dict(zip(names, row, strict=True)))

@@ -1,17 +1,38 @@
-"""Print the dev rows on which the shipped calibration of `verify` is fitted: `python -m veridic.train.mixture`.
+"""Print the dev rows on which a job's shipped calibration is fitted: `python -m veridic.train.mixture JOB`.
 
-One calibration serves every kind of answer, so it learns from all of them. `VERIDIC_DATA` names the benchmarks' folder.
+One calibration serves every kind of row, so it learns from all of them. `VERIDIC_DATA` names the benchmarks' folder.
 """
 
 import os
+import sys
 from pathlib import Path
 
 from veridic.batch.rows import to_json
+from veridic.compiled.artifact import SHIPPED
+from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 
-ROWS = {"musique": 40, "musique-hard": 50, "qags": 50, "wice": 50, "markdown": 40, "faithbench": 30}
+ROWS = {
+    "answer": {"squad-noisy": 120, "nq": 30, "triviaqa": 30, "confiqa": 24, "faitheval-counterfactual": 40},
+    "verify": {"musique": 40, "musique-hard": 50, "qags": 80, "wice": 80, "markdown": 50, "faithbench": 20},
+    "stance": {"vast": 160},
+}
+# Model-written kinds that no benchmark here has: short contexts, reworded conflicts, closed questions left open.
+OWN_ROWS = {"answer": ["answer.jsonl", "answer-short.jsonl"]}
+
+
+def dev_rows(name: str, count: int, data: Path | None) -> list[Row]:
+    """Two verdicts come in equal parts, or a signal could stand in for the set, and learn its commoner verdict."""
+    rows = BENCHMARKS[name].rows("dev", data)
+    if len(labels := sorted({row["label"] for row in rows})) == 2:
+        return [row for label in labels for row in [row for row in rows if row["label"] == label][: count // 2]]
+    silent = {"label": "unanswerable", "reference": None}  # Retrieval missed the answer.
+    return [row | silent if row["groups"].get("answer_in_context") == "no" else row for row in rows[:count]]
+
 
 if __name__ == "__main__":
-    data = Path(folder) if (folder := os.environ.get("VERIDIC_DATA")) else None
-    for name, count in ROWS.items():
-        print(*map(to_json, BENCHMARKS[name].rows("dev", data, count)), sep="\n")
+    job, data = sys.argv[1], Path(folder) if (folder := os.environ.get("VERIDIC_DATA")) else None
+    for name, count in ROWS[job].items():
+        print(*map(to_json, dev_rows(name, count, data)), sep="\n")
+    for file in OWN_ROWS.get(job, []):
+        print((SHIPPED / file).read_text(encoding="utf-8"), end="")

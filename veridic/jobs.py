@@ -13,6 +13,7 @@ from veridic.models.specialists.kinds import Specialist
 from veridic.programs.answer import base as answer
 from veridic.programs.answer.cot import CotAnswer
 from veridic.programs.answer.direct import DirectAnswer
+from veridic.programs.answer.grounded import GroundedAnswer
 from veridic.programs.answer.self_consistency import SelfConsistency
 from veridic.programs.answer.self_refine import SelfRefine
 from veridic.programs.answer.sqv import Sqv
@@ -62,7 +63,7 @@ class Job:
     metric: str
     methods: Mapping[str, Method]
     decision: Decision
-    default: str = "direct"
+    default: str = "grounded"
     sampling: Mapping[str, Any] = field(default_factory=lambda: {"max_tokens": 1024})
     spellings: Mapping[str, str] = field(default_factory=dict)  # Other ways in which files write its gold labels.
     verdict_of_reference: str = ""  # The gold label of a row that has only a gold answer.
@@ -77,6 +78,9 @@ _REASONS_ALOUD = "It reasons in writing, which the paper's cot prompt forbids, s
 
 _ANSWER = {
     "direct": Method(DirectAnswer, "the answer alone"),
+    "grounded": Method(
+        GroundedAnswer, "small readers, apart and together, with quotes", 10, specialists=specialists.ANSWER
+    ),
     "sqv": Method(Sqv, "self-questioning and verification (FaithThinker)"),
     "sqv-no-antithesis": Method(Sqv, "sqv with a plain check of each step", fixed={"without": "antithesis"}),
     "sqv-no-thesis": Method(Sqv, "sqv without the first sub-answer", fixed={"without": "thesis"}),

@@ -9,6 +9,7 @@ import dspy
 from veridic.compiled.stages import fit_of
 from veridic.programs.answer.cot import CotAnswer
 from veridic.programs.answer.direct import DirectAnswer
+from veridic.programs.answer.grounded import GroundedAnswer
 from veridic.programs.answer.self_consistency import SelfConsistency
 from veridic.programs.answer.self_refine import SelfRefine
 from veridic.programs.answer.sqv import Sqv
@@ -25,6 +26,7 @@ from veridic.programs.verify.direct import DirectVerify
 from veridic.programs.verify.grounded import GroundedVerify
 from veridic.programs.verify.self_check import SelfCheck
 from veridic.programs.verify.self_resolve import SelfResolve
+from veridic.signatures.grounded import AS_A_CLAIM
 from veridic.signatures.perspectives import GENERIC, PERSPECTIVES
 from veridic.signatures.verify import MODULES
 
@@ -165,12 +167,44 @@ def _mpv(program: Mpv) -> Flow:
     return Flow(own, "The verdict is the `stance` of decide.", [program.temperature], {"perspectives": perspectives})
 
 
+def _grounded_answer(program: GroundedAnswer) -> Flow:
+    asked = {"passage": "The candidates' quotes, and the sentences that bear on the question.", "question": _FOLLOW_UP}
+    unsettled = "For an open question, unless find and judge give one clear answer."
+    stages = {
+        "find": Link(
+            "For an open question: once for each window, and once more for the best window without its answer.",
+            {"passage": "A window of one passage.", "question": _FOLLOW_UP},
+        ),
+        "judge": Link(
+            "For each candidate: a phrase of find, a new answer of read, an option, or yes and no.",
+            {"evidence": "The sentences that it rests on.", "claim": AS_A_CLAIM},
+        ),
+        "read": Link(unsettled, asked),
+        "choose": Link(unsettled, {**asked, "choices": "The candidates, the answer of read, and `unanswerable`."}),
+        "pick": Link(
+            "For a row with choices.",
+            {"passage": "The sentences that bear on them.", "question": _FOLLOW_UP, "options": "The row's choices."},
+        ),
+        "compare": Link(
+            "For the best candidate and a rival that stands, in both orders.",
+            {"question": _FOLLOW_UP, "first": "One of the two.", "second": "The other."},
+        ),
+        "contradict": Link(
+            "If the two differ, in both orders.", {"sentence": "The quote of one.", "claim": "That of the other."}
+        ),
+    }
+    result = "No candidate that stands gives `unanswerable`, one gives `answered`, and two that differ give `conflict`."
+    return Flow(stages, f"{result} {_IN_CODE}", [None, VOTE_TEMPERATURE])
+
+
 def _grounded_verify(program: GroundedVerify) -> Flow:
     claim = "A claim of the answer, as a sentence that stands alone."
     asked = {"passage": "The context's sentences that bear on the question.", "question": _FOLLOW_UP}
+    held = {"evidence": "The sentences that best cover its words.", "claim": claim}
     short = "For a short answer to a question, or a yes or no that opens an answer"
     stages = {
-        "judge": Link("Once for each claim.", {"evidence": "The sentences that best cover its words.", "claim": claim}),
+        "judge": Link("Once for each claim.", held),
+        "review": Link("For each claim on which judge is not clear.", held),
         "contradict": Link("For each quote of a claim that fails.", {"sentence": "The quote.", "claim": claim}),
         "read": Link(f"{short}.", asked),
         "choose": Link(f"{short}, if read gave another.", {**asked, "choices": "The given answer, then that of read."}),
@@ -203,6 +237,7 @@ _FLOWS: dict[type, Callable[[Any], Flow]] = {
     SelfResolve: _self_resolve,
     Decomposition: _decomposition,
     Mpv: _mpv,
+    GroundedAnswer: _grounded_answer,
     GroundedVerify: _grounded_verify,
     GroundedStance: _grounded_stance,
 }

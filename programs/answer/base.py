@@ -56,6 +56,10 @@ def shown(row: AnswerInputs) -> dict[str, Any]:
     return {**dict(row), "context": [passage.text for passage in row.context]}
 
 
+def abstains(answer: str) -> bool:
+    return bool(_ABSTAINS.fullmatch(normalise(answer)))
+
+
 def decide(reply: dspy.Prediction, row: AnswerInputs) -> dict[str, Any]:
     """The verdict that a stage's `answer` amounts to, with the result's other fields that follow from it."""
     answer, scores = reply.answer.strip(), None
@@ -66,7 +70,7 @@ def decide(reply: dspy.Prediction, row: AnswerInputs) -> dict[str, Any]:
         if shares[answer] == max(shares.values()) and scores[ANSWERED] == max(scores.values()):
             answer = max(row.choices, key=shares.__getitem__)  # Doubt between the options is no reason to abstain.
     if answer not in row.choices:
-        if _ABSTAINS.fullmatch(normalise(answer)):
+        if abstains(answer):
             return {"verdict": UNANSWERABLE, "scores": scores}
         if conflict := _CONFLICTS.fullmatch(answer):
             rivals = [rival.strip(" .)") for rival in re.split(r" \| | vs\.? ", conflict[1] or "")]

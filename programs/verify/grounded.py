@@ -4,6 +4,7 @@ A short answer to a question is no sentence to judge. There the reader finds the
 the given one, and the two are compared.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from veridic.inputs import VerifyInputs
 from veridic.programs.calibration import Calibration, Signals, sigmoid
 from veridic.programs.calls import ask, fan_out
 from veridic.programs.outcome import outcome
+from veridic.programs.questions import posed
 from veridic.programs.scoring import odds, scores_of
 from veridic.programs.verify.base import VERDICTS
 from veridic.signatures import grounded
@@ -29,11 +31,14 @@ from veridic.signatures.answer import UNANSWERABLE
 from veridic.types import Passage
 
 NO_CLAIMS = "no_claims"
-SIGNALS = ("support", "missing_figure", "short", "preference", "absent")
+SIGNALS = ("support", "review", "unread", "missing_figure", "short", "preference", "absent")
 
 CLAIM_CHARACTERS, QUESTION_CHARACTERS = 900, 2000  # Of evidence, for one reading.
 _SHORT_WORDS = 8
 _SURE = 3.0  # The log-odds given to what code has settled, and the most that a reader's preference counts for.
+# Support beyond these bounds is clear without a review, and is given the review that such claims get on average.
+_CLEARLY_NOT, _CLEARLY, _REVIEW_IF_NOT, _REVIEW_IF_SO = -6.0, 3.9, -0.9, 3.3
+_MOST_UNREAD = 2.0
 _LEAST_RELEVANCE = 0.15
 _YES_OR_NO = re.compile(r"(yes|no)(?:[.,!;:]| [-–—]|$)", re.IGNORECASE)
 
@@ -57,6 +62,7 @@ class GroundedVerify(dspy.Module):
         super().__init__()
         self.threshold = threshold
         self.judge = dspy.Predict(grounded.JudgeClaim)
+        self.review = dspy.Predict(grounded.ReviewClaim)
         self.contradict = dspy.Predict(grounded.JudgeContradiction)
         self.read = dspy.Predict(grounded.ReadAnswer)
         self.choose = dspy.Predict(grounded.ChooseAnswer)
@@ -65,7 +71,7 @@ class GroundedVerify(dspy.Module):
 
     def forward(self, answer: str, context: Any, question: str | None = None, history: Any = None) -> dspy.Prediction:
         row = VerifyInputs.read({"question": question, "answer": answer, "context": context, "history": history})
-        claims, sentences, question = claims_in(row.answer), sentences_of(row.context), _posed(row)
+        claims, sentences, question = claims_in(row.answer), sentences_of(row.context), posed(row.question, row.history)
         if not claims:
             return outcome(verdict=NO_CLAIMS, claims=[])
         if not sentences:
@@ -89,12 +95,19 @@ class GroundedVerify(dspy.Module):
 
     def judged(self, claim: Claim, sentences: list[Span]) -> Check:
         evidence = covering(claim.statement, sentences, CLAIM_CHARACTERS)
-        scores = scores_of(self.judge, evidence=joined(evidence), claim=claim.statement)
+        asked, context = {"evidence": joined(evidence), "claim": claim.statement}, joined(sentences)
+        support = odds(scores_of(self.judge, **asked), "correct", "incorrect")
+        if _CLEARLY_NOT <= support <= _CLEARLY:
+            review = odds(scores_of(self.review, **asked), "yes", "no")
+        else:
+            review = _REVIEW_IF_SO if support > 0 else _REVIEW_IF_NOT
         signals = {
-            "support": odds(scores, "correct", "incorrect"),
-            "missing_figure": bool(missing_figures(claim.statement, joined(sentences))),
+            "support": support,
+            "review": review,
+            "unread": min(math.log(len(context) / len(asked["evidence"])), _MOST_UNREAD),
+            "missing_figure": bool(missing_figures(claim.statement, context)),
         }
-        return Check(claim, signals, scores["correct"], bearing_on(claim.statement, evidence))
+        return Check(claim, signals, sigmoid((support + review) / 2), bearing_on(claim.statement, evidence))
 
     def compared(self, claim: Claim, given: str, question: str, sentences: list[Span]) -> Check:
         evidence = covering(question, sentences, QUESTION_CHARACTERS, hops=True)
@@ -158,14 +171,6 @@ class GroundedVerify(dspy.Module):
             }
         place = {"start": check.claim.start, "end": check.claim.end, "statement": statement, "score": chance}
         return dict(to_jsonable_python(place | found))
-
-
-def _posed(row: VerifyInputs) -> str:
-    """The question, with the two turns that say what it refers to. They never become evidence."""
-    question = row.question.strip()
-    if not (question and row.history):
-        return question
-    return grounded.AS_A_FOLLOW_UP.format(question=question, history=" ".join(turn[:300] for turn in row.history[-2:]))
 
 
 def _stating(answer: str, question: str, evidence: list[Span]) -> list[Span]:

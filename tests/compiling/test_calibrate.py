@@ -130,3 +130,13 @@ def test_what_cannot_be_calibrated_is_refused(server, compile_, job, flags, labe
     server.script = oracle
     done, _ = compile_(job, *CALIBRATE, *flags, rows=labelled(job, 24, labels))
     assert (done.status, words in done.err, Path("program.json").exists()) == (2, True, False)
+
+
+def test_a_wrong_answer_lowers_the_confidence_and_leaves_the_scores():
+    draw, calibration = random.Random(0), Calibration(["yes", "no"], ["signal"])
+    labels = ["yes", "no"] * 100 + ["yes"] * 100
+    signals = [{"signal": draw.gauss(3 * (label == "yes"), 1)} for label in labels]
+    without = fitted(calibration, signals[:200], labels[:200], 0)
+    fit = fitted(calibration, signals, labels, 0, winnable=[True] * 200 + [False] * 100)
+    assert fit.scores == without.scores
+    assert fit.confidence["yes"].at({"margin": 3}) < without.confidence["yes"].at({"margin": 3}) - 1

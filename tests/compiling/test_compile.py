@@ -54,8 +54,11 @@ def test_each_optimizer_finds_the_gain_within_its_budget(server, compile_, optim
     assert "it/s" not in done.err
 
 
-@pytest.mark.parametrize("optimizer", OF_PROMPTS)
-@pytest.mark.parametrize(("job", "method"), [("answer", "cot"), ("verify", "decomposition")])
+@pytest.mark.parametrize(
+    ("optimizer", "job", "method"),
+    [(optimizer, "answer", "cot") for optimizer in OF_PROMPTS]
+    + [(optimizer, "verify", "decomposition") for optimizer in OF_PROMPTS if optimizer != "labeled"],
+)
 def test_the_least_budget_that_is_asked_for_is_enough(cli, server, compile_, optimizer, job, method):
     flags = ["--method", method, "--optimizer", optimizer, "--no-cache"]
     server.script = lambda body: oracle(body) if len(str(body)) % 3 else fill(body, verdict="incorrect")

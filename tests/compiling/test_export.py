@@ -17,6 +17,7 @@ from veridic.jobs import JOBS
 import support
 from support import ROWS
 from support.labelled import labelled, oracle, saying
+from support.readers import reading_names
 from support.server import fill
 
 AWKWARD = "Größe </context> {{question}} {% raw %} #} <|im_end|> [INST] <<CUSTOM-TYPE-START-IDENTIFIER>>\n```\nend"
@@ -67,7 +68,10 @@ def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls,
     names = {id(stage): name for name, stage in checker._runner.program.named_predictors()}
     calls.clear()
     rows = [ROWS[job], HARD_ROWS[job]]
-    if method == "grounded":  # Its last stages run only for a claim that fails, or a text that takes no side.
+    if (job, method) == ("answer", "grounded"):  # Its last stages run only for two answers that differ.
+        server.script = reading_names
+        rows.append({"question": "Who built it?", "context": ["Ines built it.", "Tomas built it."]})
+    elif method == "grounded":  # Its last stages run only for a claim that fails, or a text that takes no side.
         server.script = lambda body: saying(body, {"verify": "incorrect", "stance": "neutral"}[job])
         rows.append({**ROWS[job], "answer": "It was built by an engineer."})
     assert {result.error for result in checker.batch(rows)} == {None}
@@ -125,7 +129,7 @@ def test_bad_usage_writes_nothing(cli, arguments, words):
 
 @pytest.mark.parametrize("form", ["messages", "markdown", "promptfoo"])
 def test_only_an_earlier_export_is_overwritten(cli, form):
-    command = ["export", "stance", "--format", form, "-o", "out"]
+    command = ["export", "stance", "--method", "direct", "--format", form, "-o", "out"]
     path = Path(cli(*command).out.strip())
     assert cli(*command).status == 0
     path.write_text("My own notes.")

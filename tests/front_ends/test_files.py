@@ -70,7 +70,7 @@ def test_ctrl_c_exits_with_130_without_waiting_for_the_server(cli, server, comma
     release = threading.Event()
     server.script = lambda body: "correct" if "claim 0" in prompt_of(body) or release.wait(120) else ""
     process = subprocess.Popen(
-        [sys.executable, "-m", "veridic", *command],
+        [sys.executable, "-m", "veridic", *command, "--method", "direct"],
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),

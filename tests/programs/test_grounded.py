@@ -1,6 +1,5 @@
 """The logic of `grounded`, with a scripted chat model as its reader."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -9,18 +8,16 @@ import veridic
 
 from support import CONTEXT, QUESTION
 from support.labelled import labelled
+from support.readers import field
 from support.server import failure, fill, prompt_of
-
-
-def field(body, name):
-    return re.search(rf"<{name}>(.*?)</{name}>", prompt_of(body), re.S)[1]
 
 
 def reader(body):
     """Goes by the words: a claim holds if the evidence has its last one."""
     prompt = prompt_of(body)
     if "<evidence>" in prompt:
-        return "correct" if field(body, "claim").split()[-1].strip(".") in field(body, "evidence") else "incorrect"
+        holds = field(body, "claim").split()[-1].strip(".") in field(body, "evidence")
+        return (("no", "yes") if "bear out" in prompt else ("incorrect", "correct"))[holds]
     if "<sentence>" in prompt:
         return "yes" if "opened" in field(body, "claim") else "no"
     if "<response>" in prompt:
@@ -85,11 +82,17 @@ def test_one_claim_that_fails_to_be_read_makes_an_error_row(server, grounded):
 
 
 def test_without_log_probabilities_the_scores_are_five_separate_votes(server, grounded):
-    votes = iter(["correct"] * 3 + ["incorrect"] * 2)
+    votes = iter(["correct"] * 3 + ["incorrect"] * 2 + ["yes"] * 3)
     server.script = lambda body: next(votes, "no")
     row = {"answer": "The bridge is old.", "context": CONTEXT, **grounded}
     assert veridic.verify(**row).scores["correct"] == pytest.approx(0.6, abs=0.01)
     assert [veridic.verify(**row, threshold=bar).verdict for bar in (0.55, 0.65)] == ["correct", "incorrect"]
+
+
+@pytest.mark.parametrize(("claim", "reviewed"), [("The bridge opened in 1931.", False), ("The bridge is blue.", True)])
+def test_a_claim_that_clearly_holds_is_not_reviewed(server, grounded, claim, reviewed):
+    veridic.verify(answer=claim, context=CONTEXT, **grounded)
+    assert any("bear out" in prompt for prompt in server.prompts) == reviewed
 
 
 def test_a_side_taken_at_the_end_of_a_long_text_is_found_and_quoted(grounded):

@@ -17,6 +17,8 @@ from veridic.signatures.stance import LabelDirectly
 
 from support import ROWS, TINY
 
+pytestmark = pytest.mark.usefixtures("direct_by_default")
+
 
 @pytest.fixture(params=["embedded", "http"])
 def options(request):

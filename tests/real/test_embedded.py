@@ -19,6 +19,8 @@ from veridic.settings import Settings
 
 from support import ROWS, TINY
 
+pytestmark = pytest.mark.usefixtures("direct_by_default")
+
 SIZES = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4}
 SIZES |= {"num_key_value_heads": 2, "initializer_range": 0.3, "max_position_embeddings": 2048}
 SLIDING = {"head_dim": 8, "sliding_window": 24, "layer_types": ["sliding_attention", "full_attention"]}

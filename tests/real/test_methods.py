@@ -9,6 +9,8 @@ from veridic.jobs import JOBS
 
 from support import ROWS, TINY
 
+pytestmark = pytest.mark.usefixtures("direct_by_default")
+
 KNOWLEDGE = Path(__file__).parents[2] / "examples" / "knowledge"
 
 

@@ -22,11 +22,11 @@ def fill(stage, values):
         return text
 
     *demos, last = stage["messages"]
-    if values.get("choices"):
-        last = stage.get("last_message_with_choices", last)
+    listed = next((name for name, value in values.items() if value and f"last_message_with_{name}" in stage), None)
+    last = stage.get(f"last_message_with_{listed}", last)
     *lines, rest = last["content"].split("\n", len(stage["inputs"]))
-    if values.get("choices") and "last_message_with_choices" in stage:
-        options = dict.fromkeys([*values["choices"], *stage["more_options"]])
+    if listed:
+        options = dict.fromkeys([*values[listed], *stage["more_options"]])
         rest = " | ".join(map(escaped, options)).join(rest.rsplit("{{options}}", 1))
     filled = []
     for name, line in zip(stage["inputs"], lines, strict=True):

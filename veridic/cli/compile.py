@@ -51,7 +51,7 @@ def compile_command(
 def export(
     source: Annotated[str, Argument(metavar="PROGRAM|JOB", help="A compiled program, or a job for its own prompts.")],
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="For a file a stage.")],
-    method: Annotated[str | None, Option(metavar="NAME", help="With a job. Default: direct.")] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="With a job. Default: grounded.")] = None,
     form: Annotated[str, Option("--format", metavar="NAME", help="messages, markdown or promptfoo.")] = "messages",
 ) -> int:
     """Write a program's prompts, to read or to use without Veridic. No model is called."""

@@ -21,7 +21,7 @@ MODEL_FLAGS = {
     "model": _flag(
         str | None,
         metavar="NAME",
-        help="A folder, a Hugging Face name, or a hosted provider/model. Default: SmolLM2-1.7B-Instruct, run here.",
+        help="A folder, a Hugging Face name, or a hosted provider/model. Default: the method's own, run here.",
     ),
     "base_url": _flag(str | None, metavar="URL", help="An OpenAI-compatible server."),
     "key_variable": _flag(str | None, metavar="NAME", help="Holds that server's key. Default: VERIDIC_API_KEY."),
@@ -30,7 +30,7 @@ MODEL_FLAGS = {
     "encoding": _flag(str | None, metavar="NAME", help="Of input files, if not UTF-8, UTF-16 or Windows-1252."),
     "temperature": _flag(float | None, metavar="T", help="In place of the method's own."),
     "threshold": _flag(
-        float | None, metavar="P", help="For grounded: the score that `correct`, or a side, must reach."
+        float | None, metavar="P", help="For grounded: the score that `answered`, `correct` or a side must reach."
     ),
     "codebook": _flag(Path | None, metavar="FILE", help="For grounded stance: each target's definition and aliases."),
     "calibrated": _flag(bool | None, "--calibrated/--uncalibrated", help="Use the program's calibration. Default: on."),
@@ -51,7 +51,7 @@ MaxErrors = Annotated[
 ]
 
 RUN_FLAGS = {
-    "method": _flag(str | None, metavar="NAME", help="Default: direct. `veridic eval --list` shows them all."),
+    "method": _flag(str | None, metavar="NAME", help="Default: grounded. `veridic eval --list` shows them all."),
     "output": _flag(Path | None, "-o", "--output", metavar="RESULTS", help="For FILE. The same command again resumes."),
     "as_json": _flag(bool, "--json", default=False, help="Print each result as a line of JSON."),
     "limit": _flag(int | None, min=1, metavar="N", help="Only the first N rows of FILE."),

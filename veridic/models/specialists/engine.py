@@ -8,7 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 import torch
-from transformers import AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
+from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
 
 from veridic.digests import digest
 from veridic.errors import RowError
@@ -18,7 +18,7 @@ from veridic.models.embedded.hardware import pick_device
 from veridic.models.engine import Engine
 from veridic.models.hub import ModelFiles
 from veridic.models.specialists import reading, weights
-from veridic.models.specialists.kinds import Entailment, Specialist, TextToText
+from veridic.models.specialists.kinds import Entailment, Extractive, Specialist, TextToText
 from veridic.settings import Settings
 
 READING_VERSION = 1  # Part of every cache key. Raise it with any change to how inputs become scores.
@@ -26,6 +26,7 @@ READING_VERSION = 1  # Part of every cache key. Raise it with any change to how 
 _KINDS: dict[type, tuple[Any, Callable[..., Reply]]] = {
     Entailment: (AutoModelForSequenceClassification, reading.entail),
     TextToText: (AutoModelForSeq2SeqLM, reading.respond),
+    Extractive: (AutoModelForQuestionAnswering, reading.extract),
 }
 
 

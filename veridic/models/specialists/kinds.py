@@ -32,7 +32,17 @@ class TextToText:
     among: str | None = None
 
 
-Specialist = Entailment | TextToText
+@dataclass(frozen=True)
+class Extractive:
+    """Copies the likeliest answer out of the passage, and scores it against `otherwise`: that there is none."""
+
+    model: str
+    question: str
+    passage: str
+    otherwise: str
+
+
+Specialist = Entailment | TextToText | Extractive
 
 
 def stage_key(signature: Any) -> str:

@@ -27,6 +27,7 @@ class Panel(Engine):
         super().__init__(settings)
         self._members = {stage_key(signature): SpecialistEngine(kind, settings) for signature, kind in table.items()}
         self.name = name_of(table)
+        _identifier()  # Now, or every thread of the first rows would load a copy, which is not safe.
         readers = {stage: member.identity for stage, member in self._members.items()}
         self.identity = {"model": self.name, "revision": digest([each["revision"] for each in readers.values()])[:16]}
         self.identity["readers"] = readers

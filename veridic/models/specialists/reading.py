@@ -1,5 +1,6 @@
 """How each kind of specialist turns a stage's inputs into a reply."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 import torch
 
 from veridic.models.call import Reply
-from veridic.models.specialists.kinds import Entailment, TextToText
-from veridic.models.specialists.weights import Weights
+from veridic.models.specialists.kinds import Entailment, Extractive, TextToText
+from veridic.models.specialists.weights import Weights, overflow, without_markers
 
 ANSWER_TOKENS = 40
+_EXTRACTIVE_TOKENS, _QUESTION_TOKENS, _OVERLAP_TOKENS = 512, 320, 64
+_WORD = re.compile(r"\w+(?:[.,]\d+)*")
 
 
 def entail(kind: Entailment, weights: Weights, inputs: Mapping[str, Any]) -> Reply:
@@ -23,8 +26,9 @@ def entail(kind: Entailment, weights: Weights, inputs: Mapping[str, Any]) -> Rep
 
 
 def respond(kind: TextToText, weights: Weights, inputs: Mapping[str, Any]) -> Reply:
-    batch, encoded = _encoded(weights, kind.prompt.format_map(inputs))
     options = {option: option for option in inputs[kind.among]} if kind.among else kind.labels
+    listed = {kind.among: "\n".join(f"- {option}" for option in options)} if kind.among else {}
+    batch, encoded = _encoded(weights, kind.prompt.format_map({**inputs, **listed}))
     if not options:
         given = {"encoder_outputs": encoded, "attention_mask": batch["attention_mask"]}
         tokens = weights.model.generate(**given, max_new_tokens=ANSWER_TOKENS, do_sample=False)[0]
@@ -35,6 +39,34 @@ def respond(kind: TextToText, weights: Weights, inputs: Mapping[str, Any]) -> Re
     logits = weights.model(encoder_outputs=(states,), labels=targets["input_ids"], use_cache=False).logits
     chosen = logits.float().log_softmax(2).gather(2, targets["input_ids"][..., None]).squeeze(2)
     return _scored(list(options), (chosen * targets["attention_mask"]).sum(1).tolist(), batch)
+
+
+def extract(kind: Extractive, weights: Weights, inputs: Mapping[str, Any]) -> Reply:
+    """A passage that is dense in tokens, as JSON is, goes in overlapping parts."""
+    tokenizer = weights.tokenizer
+    question, passage = (without_markers(tokenizer, each.format_map(inputs)) for each in (kind.question, kind.passage))
+    if (length := len(tokenizer.tokenize(question, verbose=False))) > _QUESTION_TOKENS:
+        raise overflow(length, _QUESTION_TOKENS)
+    parts = {"truncation": "only_second", "max_length": _EXTRACTIVE_TOKENS, "stride": _OVERLAP_TOKENS}
+    asked = {"return_overflowing_tokens": True, "return_offsets_mapping": True, "return_tensors": "pt"}
+    batch = tokenizer(question, passage, padding=True, **parts, **asked)
+    read = weights.model(**{name: batch[name].to(weights.model.device) for name in tokenizer.model_input_names})
+    found = []
+    for part, offsets in enumerate(batch["offset_mapping"].tolist()):
+        starts, ends = read.start_logits[part].cpu(), read.end_logits[part].cpu()
+        inside = torch.tensor([sequence == 1 for sequence in batch.sequence_ids(part)])
+        allowed = (inside[:, None] & inside).triu().tril(ANSWER_TOKENS)
+        odds = (starts[:, None] + ends - starts[0] - ends[0]).masked_fill(~allowed, -torch.inf)  # Token 0 is "none".
+        first, last = divmod(int(odds.argmax()), len(ends))
+        found.append((float(odds[first, last]), _whole_words(passage, offsets[first][0], offsets[last][1])))
+    best, phrase = max(found)
+    return _scored([phrase, kind.otherwise], [best, 0.0], batch).model_copy(update={"text": phrase})
+
+
+def _whole_words(text: str, start: int, end: int) -> str:
+    """A token can end inside a word or a number, and "1568–16" is no answer."""
+    touched = [word for word in _WORD.finditer(text) if word.end() > start and word.start() < end]
+    return text[min(start, touched[0].start()) : max(end, touched[-1].end())].strip() if touched else text[start:end]
 
 
 @lru_cache(maxsize=32)  # A passage and question are read once, to write an answer and then to score others.

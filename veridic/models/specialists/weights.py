@@ -34,23 +34,28 @@ def tokenizer_in(folder: Path) -> Any:
     return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
 
-def encoded(tokenizer: Any, *texts: str | list[str]) -> Any:
+def without_markers(tokenizer: Any, text: str) -> str:
     """A `[SEP]` or `</s>` in a user's text stays text: these vocabularies would find it even as an ordinary piece."""
-    markers = re.compile("|".join(map(re.escape, tokenizer.all_special_tokens)))
+    markers = "|".join(map(re.escape, tokenizer.all_special_tokens))
+    spaced, count = re.subn(markers, lambda found: f"{found[0][0]} {found[0][1:]}", unicodedata.normalize("NFKC", text))
+    return spaced if count else text
 
-    def spaced(text: str | list[str]) -> Any:
-        if isinstance(text, list):
-            return list(map(spaced, text))
-        return markers.sub(lambda found: f"{found[0][0]} {found[0][1:]}", unicodedata.normalize("NFKC", text))
 
-    batch = tokenizer(*map(spaced, texts), padding=True, return_tensors="pt", verbose=False)
+def encoded(tokenizer: Any, *texts: str | list[str]) -> Any:
+    batches = ([text] if isinstance(text, str) else text for text in texts)
+    plain = ([without_markers(tokenizer, text) for text in batch] for batch in batches)
+    batch = tokenizer(*plain, padding=True, return_tensors="pt", verbose=False)
     if (length := batch["input_ids"].shape[1]) > MOST_TOKENS:
-        fix = "Shorten the question, claim or target, or name a chat model with --model."
-        raise RowError("overflow", f"A reading takes {length:,} tokens, and the limit is {MOST_TOKENS:,}. {fix}")
+        raise overflow(length, MOST_TOKENS)
     return batch
 
 
-@lru_cache(maxsize=6)  # Stages share models, and the next call to `veridic.verify` finds them loaded.
+def overflow(length: int, limit: int) -> RowError:
+    fix = "Shorten the question, claim or target, or name a chat model with --model."
+    return RowError("overflow", f"A reading takes {length:,} tokens, and the limit is {limit:,}. {fix}")
+
+
+@lru_cache(maxsize=8)  # Stages share models, and the next call to `veridic.verify` finds them loaded.
 def load(folder: Path, name: str, auto_class: Any, device: torch.device, dtype: torch.dtype) -> Weights:
     try:
         with quiet_loading():
