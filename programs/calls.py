@@ -11,6 +11,8 @@ import dspy
 from veridic.models.form import among
 from veridic.models.markup import defused
 
+MOST_AT_ONCE = 64  # Threads of one fan-out. A long context has thousands of windows.
+
 
 def ask(
     stage: dspy.Predict, inputs: dict[str, Any], *, temperature: float | None = None, sample: int | None = None
@@ -62,7 +64,11 @@ def fan_out(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
             return work(item)
 
     branches: list[tuple[Any, list[Any]]] = [(item, []) for item in items]
-    futures = [in_thread(traced, item, trace) for item, trace in branches]
+    futures: list[Future[Any]] = []
+    for item, trace in branches:
+        if len(futures) >= MOST_AT_ONCE:
+            futures[-MOST_AT_ONCE].exception()
+        futures.append(in_thread(traced, item, trace))
     for future in futures:
         future.exception()
     if (outer := dspy.settings.trace) is not None and (most := dspy.settings.max_trace_size):

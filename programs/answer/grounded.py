@@ -39,6 +39,7 @@ SIGNALS = ("found", "support", "together", "alike", "clash", "closed", "closed_s
 WINDOW_CHARACTERS, TOGETHER_CHARACTERS, OPTION_CHARACTERS, OPTIONS_CHARACTERS = 1600, 1000, 600, 2000
 _MOST_CANDIDATES = 3
 _FAINT = -4.0  # A phrase that was found less surely than this is no rival.
+_NOTHING = {"found": -6.0, "support": -6.0, "together": -10.0}
 _SURE = 3.0  # For a phrase from a reader that gives no scores.
 _CLEAR, _UNRIVALLED, _AGREED = 12.0, 2.0, 6.0  # Strengths that spare the reading together, and what it then counts.
 
@@ -68,7 +69,7 @@ class GroundedAnswer(AnswerProgram):
         else:
             found = self.together(question, sentences, found)
         if not found:
-            return outcome(verdict=UNANSWERABLE)
+            return self.silent()
         best, *others = found
         standing = (each for each in others if each.found + each.support > 0)  # Read together, one side always loses.
         rival = next((each for each in standing if self.differ(question, best, each)), None)
@@ -164,6 +165,13 @@ class GroundedAnswer(AnswerProgram):
             lambda part: self.checked(Candidate(option, part[0]), question, part), parts + [ranked] * (len(parts) > 1)
         )
         return max(cases, key=attrgetter("support"))
+
+    def silent(self) -> dspy.Prediction:
+        """No reading gave a candidate. It still has signals, so that a reader which abstains can be calibrated."""
+        values = dict.fromkeys(SIGNALS, 0.0) | _NOTHING
+        scores = self.calibration.scores(values)
+        confidence = self.calibration.confidence(UNANSWERABLE, scores) if scores else None
+        return outcome(verdict=UNANSWERABLE, scores=scores, confidence=confidence, steps=[Signals(values=values)])
 
     def decided(
         self, found: list[Candidate], rival: Candidate | None, signals: dict[str, float], quotes: list[Span]

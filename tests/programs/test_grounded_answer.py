@@ -1,9 +1,13 @@
 """The logic of `grounded` for `answer`, with a scripted chat model as its reader."""
 
+import threading
+import time
+
 import pytest
 
 import veridic
 from veridic.programs.answer.candidates import differ_in_a_detail, is_rewording
+from veridic.programs.calls import MOST_AT_ONCE, fan_out
 from veridic.programs.questions import wants_yes_or_no
 
 from support.readers import field, reading_names
@@ -67,6 +71,22 @@ def test_a_higher_threshold_abstains_sooner(answer):
 def test_history_goes_with_the_question_and_is_no_evidence(server, answer):
     assert answer(["It is old."], history=["Ines built the mill."]).verdict == "unanswerable"
     assert "the mill" in field(server.requests[0], "question")
+
+
+def test_a_chat_reader_that_abstains_can_be_calibrated(server, compile_, answer):
+    kinds = {"answered": ["Ines built it."], "unanswerable": ["It is old."], "conflict": ["By Ines.", "By Tomas."]}
+    rows = [{"question": f"Who built {n}?", "context": kinds[kind], "label": kind} for kind in kinds for n in range(10)]
+    server.script = reading_names
+    compile_("answer", "--method", "grounded", "--optimizer", "calibrate", rows=rows)
+    for verdict, context in kinds.items():
+        result = answer(context, program="program.json")
+        assert (result.verdict, result.confidence > 0.6) == (verdict, True)
+
+
+def test_many_windows_do_not_each_hold_a_thread():
+    before = threading.active_count()
+    counts = fan_out(lambda _: time.sleep(0.05) or threading.active_count(), range(5 * MOST_AT_ONCE))
+    assert len(counts) == 5 * MOST_AT_ONCE and max(counts) - before < 2 * MOST_AT_ONCE
 
 
 def test_one_window_that_fails_makes_an_error_row(server, answer):
