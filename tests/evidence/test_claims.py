@@ -22,6 +22,8 @@ def statements(answer):
         "I couldn't find that in the provided documents.",
         "I’m sorry, but I don’t have enough information to answer that. Let me know if you need anything else!",
         "I don't know.",
+        "I'm happy to explain any of this further.",
+        "I can go into more detail.",
         "Unfortunately, the provided context does not mention the 2023 price.",
         "The price is not specified in the documents. You may want to contact the sales team.",
         "There is no information about refunds in the context.",

@@ -111,3 +111,17 @@ PIECES = [
 def test_a_text_states_its_own_figures(text):
     assert missing_figures(text, text) == []
     assert all(written in text for written in missing_figures(text, ""))
+
+
+@pytest.mark.parametrize(
+    ("statement", "evidence", "missing"),
+    [
+        ("two decades later", "twenty years later", []),
+        ("It takes 120 minutes.", "It takes two hours.", []),
+        ("a 2 km wall", "2,000 metres long", []),
+        ("two years later", "twenty years later", ["two"]),
+        ("two decades later", "twenty people came", ["two"]),
+    ],
+)
+def test_an_amount_may_be_stated_in_another_unit(statement, evidence, missing):
+    assert missing_figures(statement, evidence) == missing

@@ -56,11 +56,12 @@ _REFUSAL = _pattern(rf"""
     |(?: is| was)? (?:found|available|provided|given)(?:\W*$| (?:about|on|regarding|in)\b))
     |(?:[^,]{{0,80}} (?:is|are|was|can|could))?(?:^not|{_NOT})(?: be)?(?: \w+ly)?
     (?: (?:mentioned|specified|stated|found|covered|determined|answered|{_GIVEN}))? (?:in|from|by) {_SOURCE}\W*$""")
-_OFFER = _pattern(r"""
+_EXPANDS = r"explain|clarify|elaborate|expand|answer|go (?:into|over|through)|walk you|look into|dig"
+_OFFER = _pattern(rf"""
     (?:please |just )?(?:let me\b|let us know|let's |feel free|(?:don't|do not) hesitate)
-    |(?:I )?hope (?:this|that|it)\b|(?:I'm |I'd be |I am |I would be )?(?:happy|glad|here) to (?:help|assist)
+    |(?:I )?hope (?:this|that|it)\b|(?:I'm |I'd be |I am |I would be )?(?:happy|glad|here) to (?:help|assist|{_EXPANDS})
     |have a (?:great|nice|good) day|I(?:'m| am) an? (?:AI|assistant|language model)\b
-    |I(?:'ll| will| can) (?:\w+ly )?(?:help|offer|provide|summari[sz]e)\b
+    |I(?:'ll| will| can) (?:\w+ly )?(?:help|offer|provide|summari[sz]e|{_EXPANDS})\b
     |(?:if|should) you\b[^,]*(?:,| ) ?(?:please |just )?(?:let me|let us know|feel free
     |(?:don't|do not) hesitate|ask\W*$|I\b)
     |please (?:provide|share) (?:more|additional|the (?:text|passage|document))

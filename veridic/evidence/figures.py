@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from veridic.evidence.numerals import SCALES, spelled_numbers
+from veridic.evidence.units import is_converted
 
 _NUMBER = r"\d{1,3}(?:,\d{2,3})*,\d{3}(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+"
 _FIGURE = re.compile(
@@ -72,7 +73,9 @@ def missing_figures(statement: str, evidence: str) -> list[str]:
     missing = [
         figure.written
         for figure in figures
-        if stated.isdisjoint(figure.readings) and all(abs(v - figure.readings[0]) >= figure.slack for v in stated)
+        if stated.isdisjoint(figure.readings)
+        and all(abs(v - figure.readings[0]) >= figure.slack for v in stated)
+        and not is_converted(figure.readings[0], statement[figure.start + len(figure.written) :], evidence, stated)
     ]
     return list(dict.fromkeys(missing))
 
