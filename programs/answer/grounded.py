@@ -33,7 +33,7 @@ from veridic.programs.scoring import odds, scores_of
 from veridic.signatures import grounded
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 
-SIGNALS = ("found", "support", "together", "alike", "clash", "closed", "closed_support", "closed_rival")
+SIGNALS = ("found", "support", "together", "alike", "clash", "closed", "closed_support", "closed_rival", "named")
 
 # Of the context, for one reading: apart, together, of one option, and of all the options.
 WINDOW_CHARACTERS, TOGETHER_CHARACTERS, OPTION_CHARACTERS, OPTIONS_CHARACTERS = 1600, 1000, 600, 2000
@@ -152,6 +152,8 @@ class GroundedAnswer(AnswerProgram):
         elsewhere = [each for each in others if each.support > 0 and each.quote.passage != best.quote.passage]
         rival = max(elsewhere, key=attrgetter("support"), default=None)
         signals = {"closed": 1.0, "closed_support": best.support}
+        if choices and (wanted := stems(best.answer)):  # Entailment is often in doubt of a long option that is there.
+            signals["named"] = len(wanted & stems(joined(sentences))) / len(wanted)
         if rival:
             signals["closed_rival"] = max(0.0, min(best.support, rival.support))
         return self.decided(found, rival, signals, [best.quote])
