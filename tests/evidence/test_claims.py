@@ -28,8 +28,8 @@ def statements(answer):
         "The price is not specified in the documents. You may want to contact the sales team.",
         "There is no information about refunds in the context.",
         "If you have any other questions, feel free to ask. 😊",
-        "Based solely on the provided passage, I can offer the following concise summary:",
-        "Here is a concise summary of the passage, covering the core pieces of information described:",
+        "Based only on the supplied text, I can provide this short overview:",
+        "Below is a brief overview of the article, covering its main points:",
     ],
 )
 def test_refusals_and_greetings_claim_nothing(answer):
