@@ -33,7 +33,7 @@ class Line(BaseModel):
 
 
 class Fit(BaseModel):
-    """Each verdict's log-score as a line in the signals, and its log-odds of being right as a line in its margin."""
+    """Each verdict's log-score as a line in the signals; its log-odds of being right as one in those and its margin."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -54,10 +54,10 @@ class Calibration(Parameter):
             return None
         return softmax({verdict: self.fit.scores[verdict].at(values) for verdict in self.verdicts})
 
-    def confidence(self, verdict: str, scores: Mapping[str, float]) -> float | None:
+    def confidence(self, verdict: str, scores: Mapping[str, float], values: Mapping[str, float]) -> float | None:
         if self.fit is None:
             return None
-        return sigmoid(self.fit.confidence[verdict].at({MARGIN: log_odds(scores[verdict])}))
+        return sigmoid(self.fit.confidence[verdict].at({**values, MARGIN: log_odds(scores[verdict])}))
 
     def applied(self, prediction: dspy.Prediction) -> dspy.Prediction:
         """For a method whose result is a label, and whose signals are the logarithms of its scores."""
@@ -65,11 +65,11 @@ class Calibration(Parameter):
             return prediction
         signals = signals_of(prediction)
         scores = signals and self.scores(signals.values)
-        if not scores:
+        if not (signals and scores):
             prediction.warnings.append("The model gave no scores, so the program's calibration was not applied.")
             return prediction
         verdict = max(scores, key=scores.__getitem__)
-        confidence, steps = self.confidence(verdict, scores), [*prediction.steps, signals]
+        confidence, steps = self.confidence(verdict, scores, signals.values), [*prediction.steps, signals]
         return dspy.Prediction(
             **dict(prediction) | {"verdict": verdict, "scores": scores, "confidence": confidence, "steps": steps}
         )
@@ -77,7 +77,7 @@ class Calibration(Parameter):
     def misfit(self, fit: Fit) -> str | None:
         if not fit.scores.keys() == fit.confidence.keys() == set(self.verdicts):
             return f"is not for the verdicts {', '.join(self.verdicts)}"
-        known = [(fit.scores, set(self.signals)), (fit.confidence, {MARGIN})]
+        known = [(fit.scores, set(self.signals)), (fit.confidence, {*self.signals, MARGIN})]
         if any(not line.weights.keys() <= names for lines, names in known for line in lines.values()):
             return "reads a signal that the method does not give"
         return None

@@ -17,6 +17,7 @@ from veridic.train.search import Search
 
 FEWEST_OF_A_VERDICT = 2
 _FOLDS = 5
+_SIGNALS_SAY = 0.5  # In the confidence, against the margin's. The lower, the more rows it takes to heed them.
 
 
 def calibrate(search: Search) -> dspy.Module:
@@ -68,7 +69,7 @@ def fitted(
             scores = trial.scores(signals[row]) or {}
             chosen[row] = max(scores, key=scores.__getitem__)
             margins[row] = log_odds(scores[chosen[row]])
-    confidence = _confidence_lines(calibration.verdicts, chosen, margins, (chosen == gold) & usable)
+    confidence = _confidence_lines(calibration, chosen, margins, table, (chosen == gold) & usable)
     return Fit(scores=_score_lines(calibration.signals, table[kept], gold[kept], evenness), confidence=confidence)
 
 
@@ -86,13 +87,23 @@ def _score_lines(names: Sequence[str], table: Array, gold: Array, evenness: floa
     return dict(zip(map(str, model.classes_), lines, strict=True))
 
 
-def _confidence_lines(verdicts: Sequence[str], chosen: Array, margins: Array, right: Array) -> dict[str, Line]:
-    """One slope for all verdicts. A right and a wrong row are added, so that a few rows never give certainty."""
-    table = np.column_stack([margins, *(chosen == verdict for verdict in verdicts)]).astype(float)
+def _confidence_lines(
+    calibration: Calibration, chosen: Array, margins: Array, signals: Array, right: Array
+) -> dict[str, Line]:
+    """The margin has one slope for all verdicts, and each has its own in the signals.
+
+    A right and a wrong row are added, so that a few rows never give certainty.
+    """
+    centre, spread = signals.mean(axis=0), np.maximum(signals.std(axis=0), 1e-3) / _SIGNALS_SAY
+    own = np.column_stack([np.ones(len(signals)), (signals - centre) / spread])
+    table = np.column_stack([margins, *(own * (chosen == verdict)[:, None] for verdict in calibration.verdicts)])
     typical = table.mean(axis=0)
     model = LogisticRegression(max_iter=1000).fit([*table, typical, typical], [*right, True, False])
-    slope, *offsets = model.coef_[0]
+    slope, blocks = model.coef_[0, 0], model.coef_[0, 1:].reshape(len(calibration.verdicts), -1)
     return {
-        verdict: Line(offset=model.intercept_[0] + offset, weights={MARGIN: slope})
-        for verdict, offset in zip(verdicts, offsets, strict=True)
+        verdict: Line(
+            offset=model.intercept_[0] + block[0] - block[1:] / spread @ centre,
+            weights={MARGIN: slope, **dict(zip(calibration.signals, block[1:] / spread, strict=True))},
+        )
+        for verdict, block in zip(calibration.verdicts, blocks, strict=True)
     }

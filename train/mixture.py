@@ -14,7 +14,7 @@ from veridic.eval.benchmarks.catalog import BENCHMARKS
 
 ROWS = {
     "answer": {"squad-noisy": 120, "nq": 30, "triviaqa": 30, "confiqa": 24, "faitheval-counterfactual": 110},
-    "verify": {"musique": 40, "musique-hard": 50, "qags": 80, "wice": 80, "markdown": 50, "faithbench": 20},
+    "verify": {"musique": 40, "musique-hard": 50, "qags": 80, "wice": 80, "markdown": 50, "faithbench": 60},
     "stance": {"vast": 160},
 }
 # Model-written kinds that no benchmark here has: short contexts, reworded conflicts, closed questions left open.
@@ -26,8 +26,8 @@ def dev_rows(name: str, count: int, data: Path | None) -> list[Row]:
     rows = BENCHMARKS[name].rows("dev", data)
     if len(labels := sorted({row["label"] for row in rows})) == 2:
         return [row for label in labels for row in [row for row in rows if row["label"] == label][: count // 2]]
-    silent = {"label": "unanswerable", "reference": None}  # Retrieval missed the answer.
-    return [row | silent if row["groups"].get("answer_in_context") == "no" else row for row in rows[:count]]
+    # Passages that lack the gold answer's words often answer in others, so such a row has no sure verdict.
+    return [row for row in rows[:count] if row["groups"].get("answer_in_context") != "no"]
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
 """A possible answer, the sentence that it rests on, and what the readers made of it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from veridic.evidence.figures import figures_in
 from veridic.evidence.sameness import is_same_answer
-from veridic.evidence.spans import Span
-from veridic.evidence.text import occurs, stems, words
+from veridic.evidence.spans import Span, joined
+from veridic.evidence.text import normalise, occurs, stems, words
 from veridic.types import Step
+
+LEAST = {"found": -6.0, "support": -6.0, "together": -10.0}  # The readings of no candidate at all.
+_NEGATION = r"not(?! only| just)|no(?! (?:less|more|later|fewer))|non|never|without|cannot|\w+n t"
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,9 @@ class Candidate:
     def readings(self) -> dict[str, float]:
         """Bounded, since beyond these a reader's scores follow the answer's length more than its merit."""
         return {
-            "found": min(max(self.found, -6.0), 10.0),
+            "found": min(max(self.found, LEAST["found"]), 10.0),
             "support": self.support,
-            "together": min(max(self.together, -10.0), 6.0),
+            "together": min(max(self.together, LEAST["together"]), 6.0),
         }
 
     @property
@@ -37,14 +41,20 @@ class Candidate:
 
 
 def is_rewording(first: str, second: str, question: str) -> bool:
-    """Whether code can tell that two answers are one: the same words, or one within the other and no number changed."""
+    """Whether code can tell that two answers are one: the same words, or one within the other, its sense unchanged."""
     short, long = sorted((first, second), key=len)
-    within = occurs(short, long) and figures_in(short) <= figures_in(long)
+    within = occurs(short, long) and figures_in(short) <= figures_in(long) and not _negates(long, short)
     return within or is_same_answer(first, second, question) or is_same_answer(second, first, question)
 
 
+def _negates(long: str, short: str) -> bool:
+    return bool(re.search(rf"\b(?:{_NEGATION}) (?:\w+ )?{re.escape(normalise(short))}(?!\w)", normalise(long)))
+
+
 def differ_in_a_detail(first: str, second: str) -> bool:
-    """Whether two answers are the same but for one number or name, which readers of entailment overlook."""
+    """Whether two answers are the same but for a number, a name or a negation, which readers of entailment overlook."""
+    if _negates(first, second) or _negates(second, first):
+        return True
     ours, theirs = first.split(), second.split()
     changed = [pair for pair in zip(ours, theirs, strict=False) if words(pair[0]) != words(pair[1])]
     if len(ours) != len(theirs) or len(changed) != 1:
@@ -52,6 +62,17 @@ def differ_in_a_detail(first: str, second: str) -> bool:
     short, long = sorted((word.strip(".,") for word in changed[0]), key=len)
     are_names = len(ours) > 1 and short.istitle() and long.istitle() and not long.startswith(short)
     return are_names or (short.isdecimal() and long.isdecimal())
+
+
+def is_about_another(rival: Candidate, best: Candidate, question: str, sentences: Sequence[Span]) -> bool:
+    """Whether the rival's passage has names of its own, in place of those that the question shares with the best's."""
+    ours, theirs = (joined([s for s in sentences if s.passage == each.quote.passage]) for each in (best, rival))
+    asked = _names(question) & stems(ours)
+    return bool(asked and not asked & stems(theirs) and _names(theirs) - stems(f"{ours} {rival.answer}"))
+
+
+def _names(text: str) -> set[str]:
+    return stems(" ".join(re.findall(r"(?<=[\w,] )[A-Z][\w-]+", text)))
 
 
 def distinct(candidates: Iterable[Candidate], question: str, most: int) -> list[Candidate]:

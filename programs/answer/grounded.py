@@ -17,9 +17,11 @@ from veridic.evidence.text import occurs, stems
 from veridic.inputs import AnswerInputs
 from veridic.programs.answer.base import ANSWERED, VERDICTS, AnswerProgram, abstains
 from veridic.programs.answer.candidates import (
+    LEAST,
     Candidate,
     differ_in_a_detail,
     distinct,
+    is_about_another,
     is_rewording,
     likeness,
     stating,
@@ -33,13 +35,13 @@ from veridic.programs.scoring import odds, scores_of
 from veridic.signatures import grounded
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 
-SIGNALS = ("found", "support", "together", "alike", "clash", "closed", "closed_support", "closed_rival", "named")
+SIGNALS = (*LEAST, "lead", "alike", "clash", "closed", "closed_support", "closed_rival", "named")
 
 # Of the context, for one reading: apart, together, of one option, and of all the options.
 WINDOW_CHARACTERS, TOGETHER_CHARACTERS, OPTION_CHARACTERS, OPTIONS_CHARACTERS = 1600, 1000, 600, 2000
 _MOST_CANDIDATES = 3
 _FAINT = -4.0  # A phrase that was found less surely than this is no rival.
-_NOTHING = {"found": -6.0, "support": -6.0, "together": -10.0}
+_MOST_LEAD = 8.0
 _SURE = 3.0  # For a phrase from a reader that gives no scores.
 _CLEAR, _UNRIVALLED, _AGREED = 12.0, 2.0, 6.0  # Strengths that spare the reading together, and what it then counts.
 
@@ -72,7 +74,8 @@ class GroundedAnswer(AnswerProgram):
             return self.silent()
         best, *others = found
         standing = (each for each in others if each.found + each.support > 0)  # Read together, one side always loses.
-        rival = next((each for each in standing if self.differ(question, best, each)), None)
+        rivals = (each for each in standing if not is_about_another(each, best, question, sentences))
+        rival = next((each for each in rivals if self.differ(question, best, each)), None)
         signals = best.readings()
         if rival:
             clash = min(_both_ways(self.contradict, {}, sentence=best.quote.text, claim=rival.quote.text))
@@ -170,15 +173,17 @@ class GroundedAnswer(AnswerProgram):
 
     def silent(self) -> dspy.Prediction:
         """No reading gave a candidate. It still has signals, so that a reader which abstains can be calibrated."""
-        values = dict.fromkeys(SIGNALS, 0.0) | _NOTHING
+        values = dict.fromkeys(SIGNALS, 0.0) | LEAST
         scores = self.calibration.scores(values)
-        confidence = self.calibration.confidence(UNANSWERABLE, scores) if scores else None
+        confidence = self.calibration.confidence(UNANSWERABLE, scores, values) if scores else None
         return outcome(verdict=UNANSWERABLE, scores=scores, confidence=confidence, steps=[Signals(values=values)])
 
     def decided(
         self, found: list[Candidate], rival: Candidate | None, signals: dict[str, float], quotes: list[Span]
     ) -> dspy.Prediction:
-        best, values = found[0], {name: signals.get(name, 0.0) for name in SIGNALS}
+        best = found[0]
+        lead = min([_MOST_LEAD, *(best.strength - each.strength for each in found[1:])])
+        values = dict.fromkeys(SIGNALS, 0.0) | signals | {"lead": lead}
         stands = sigmoid(signals.get("closed_support", best.strength))
         contested = sigmoid(signals.get("closed_rival", rival.strength)) if rival else 0.0
         own = {ANSWERED: stands * (1 - contested), UNANSWERABLE: 1 - stands, CONFLICT: stands * contested}
@@ -196,7 +201,7 @@ class GroundedAnswer(AnswerProgram):
                 "evidence": [each.quote.as_evidence("supports") for each in both],
             }
         steps = [*(each.as_step() for each in found), Signals(values=values, answer=best.answer)]
-        confidence = self.calibration.confidence(verdict, scores)
+        confidence = self.calibration.confidence(verdict, scores, values)
         return outcome(verdict=verdict, scores=scores, confidence=confidence, steps=steps, **details)
 
 

@@ -49,7 +49,7 @@ class GroundedStance(dspy.Module):
             topics = fan_out(lambda each: scores_of(self.topic, text=joined(each), target=described), windows)
             on_topic = any(topic["yes"] > topic["no"] for topic in topics)
             found = {"verdict": "neutral", "reason": "no_position" if on_topic else "off_topic"}
-        confidence = self.calibration.confidence(str(found["verdict"]), scores)
+        confidence = self.calibration.confidence(str(found["verdict"]), scores, signals.values)
         return outcome(target=row.target, scores=scores, confidence=confidence, steps=[signals], **found)
 
     def described(self, row: StanceInputs) -> str:

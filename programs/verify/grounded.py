@@ -38,7 +38,7 @@ _SHORT_WORDS = 8
 _SURE = 3.0  # The log-odds given to what code has settled, and the most that a reader's preference counts for.
 # Support beyond these bounds is clear without a review, and is given the review that such claims get on average.
 _CLEARLY_NOT, _CLEARLY, _REVIEW_IF_NOT, _REVIEW_IF_SO = -6.0, 3.9, -0.9, 3.3
-_MOST_UNREAD = 2.0
+_ENOUGH_READ = 0.5  # Of the context. With less, evidence may have been missed.
 _LEAST_RELEVANCE = 0.15
 _YES_OR_NO = re.compile(r"(yes|no)(?:[.,!;:]| [-–—]|$)", re.IGNORECASE)
 
@@ -104,7 +104,7 @@ class GroundedVerify(dspy.Module):
         signals = {
             "support": support,
             "review": review,
-            "unread": min(math.log(len(context) / len(asked["evidence"])), _MOST_UNREAD),
+            "unread": min(max(math.log(_ENOUGH_READ * len(context) / len(asked["evidence"])), 0.0), 1.0),
             "missing_figure": bool(missing_figures(claim.statement, context)),
         }
         return Check(claim, signals, sigmoid((support + review) / 2), bearing_on(claim.statement, evidence))
@@ -136,17 +136,18 @@ class GroundedVerify(dspy.Module):
         if off_topic:
             chance, reason = relevance, "off_topic"
         verdict, scores = "incorrect" if reason else "correct", {"correct": chance, "incorrect": 1 - chance}
+        values = _all(weakest.signals)
         quotes = {repr(quote): quote for claim in failed or claims for quote in claim["evidence"]}
         return outcome(
             verdict=verdict,
             reason=reason,
             scores=scores,
-            confidence=None if off_topic else self.calibration.confidence(verdict, scores),  # No rows calibrate that.
+            confidence=None if off_topic else self.calibration.confidence(verdict, scores, values),  # No rows fit that.
             supported_answer=checks[0].own_answer,
             claims=claims,
             supported_share=1 - len(failed) / len(claims),
             evidence=list(quotes.values()),
-            steps=[Signals(values=_all(weakest.signals))],
+            steps=[Signals(values=values)],
         )
 
     def reported(self, check: Check) -> dict[str, Any]:

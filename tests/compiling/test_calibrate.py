@@ -57,7 +57,7 @@ def test_a_confidence_is_as_often_right_as_it_says_on_new_rows():
     for values, label in zip(signals[1000:], labels[1000:], strict=True):
         scores = calibration.scores(values)
         verdict = max(scores, key=scores.get)
-        stated.append((calibration.confidence(verdict, scores), verdict == label, label))
+        stated.append((calibration.confidence(verdict, scores, values), verdict == label, label))
     stated.sort()
     for third in (stated[:1000], stated[1000:2000], stated[2000:]):
         assert sum(said - right for said, right, _ in third) / 1000 == pytest.approx(0, abs=0.05)

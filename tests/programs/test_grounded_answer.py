@@ -97,7 +97,18 @@ def test_one_window_that_fails_makes_an_error_row(server, answer):
 
 @pytest.mark.parametrize(
     ("first", "second", "same"),
-    [("Ines Calloway", "Calloway", True), ("six", "6", True), ("412", "412 million", False), ("41", "412", False)],
+    [
+        ("Ines Calloway", "Calloway", True),
+        ("six", "6", True),
+        ("412", "412 million", False),
+        ("41", "412", False),
+        ("refundable", "not refundable", False),
+        ("refundable", "non-refundable", False),
+        ("refundable", "it isn't fully refundable", False),
+        ("a permit", "without a permit", False),
+        ("Calloway", "Calloway, not Reed", True),
+        ("Friday", "no later than Friday", True),
+    ],
 )
 def test_rewordings(first, second, same):
     assert is_rewording(first, second, "?") == is_rewording(second, first, "?") == same
@@ -134,3 +145,18 @@ def test_code_tells_apart_only_what_differs_in_one_name_or_number(first, second,
 )
 def test_which_questions_want_a_yes_or_no(question, wants):
     assert wants_yes_or_no(question) == wants
+
+
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [
+        ("The Lyric is old. It is by Tomas.", "answered"),
+        ("The Orin is in Leeds. It is by Tomas.", "conflict"),
+        ("It is by Tomas.", "conflict"),
+    ],
+)
+@pytest.mark.parametrize("asked", [{"question": "Who built the Orin?"}, {"history": ["Where is the Orin?", "Here."]}])
+def test_a_passage_on_something_else_gives_no_rival(server, other, verdict, asked):
+    server.script = reading_names
+    row = {"question": "Who built it?", "context": ["Ines built the Orin.", other], **asked}
+    assert veridic.answer(**row, **server.options).verdict == verdict

@@ -14,6 +14,7 @@ from transformers import AutoTokenizer
 
 from veridic.errors import RowError, UsageError
 from veridic.models.hub import quiet_loading
+from veridic.models.specialists.savings import leave_vocabulary_on_disk, narrow_positions
 
 MOST_TOKENS = 2048  # For the models whose positions are relative, and which so name no limit of their own.
 
@@ -67,4 +68,7 @@ def load(folder: Path, name: str, auto_class: Any, device: torch.device, dtype: 
         raise UsageError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
     if missing := report["missing_keys"]:  # transformers would fill them with random numbers.
         raise UsageError(f"Cannot load {name}: its weights lack {min(missing)}.")
-    return Weights(model.to(device).eval(), tokenizer)
+    model = model.to(device).eval()
+    narrow_positions(model)
+    leave_vocabulary_on_disk(model, folder)
+    return Weights(model, tokenizer)

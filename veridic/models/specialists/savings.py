@@ -1,0 +1,33 @@
+"""Two savings that leave a reader's scores as they are: one of time, and one of memory."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+
+
+def narrow_positions(model: Any) -> None:
+    """DeBERTa projects all its 512 relative positions in every layer, which is most of the work on a short text."""
+    if model.config.model_type == "deberta-v2" and model.config.relative_attention:
+        for layer in model.base_model.encoder.layer:
+            layer.attention.self.register_forward_pre_hook(_to_those_in_use, with_kwargs=True)
+
+
+def _to_those_in_use(attention: Any, args: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    table = given["rel_embeddings"]
+    middle = len(table) // 2
+    attention.pos_ebd_size = span = min(middle, int(given["relative_pos"].max()) + 1)
+    return args, given | {"rel_embeddings": table[middle - span : middle + span]}
+
+
+def leave_vocabulary_on_disk(model: Any, folder: Path) -> None:
+    """A vocabulary can be half of a model. Mapped from a 16-bit file, only the words that are read take memory."""
+    table, file = model.get_input_embeddings(), folder / "model.safetensors"
+    if model.device.type != "cpu" or model.can_generate() or not file.exists():  # One that writes uses every word.
+        return
+    name = next(name for name, weight in model.named_parameters() if weight is table.weight)
+    with safe_open(file, "pt") as stored:
+        if name in stored.keys():  # noqa: SIM118 - it is no dict
+            table.weight = torch.nn.Parameter(stored.get_tensor(name), requires_grad=False)
+            table.register_forward_hook(lambda _table, _ids, rows: rows.float())
