@@ -4,7 +4,7 @@ READY := .venv/.ready
 FOLDERS := signatures programs metrics compiled train eval
 PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
 
-.PHONY: setup demo demo-papers lint test test-full shape compiled calibrated
+.PHONY: setup demo demo-papers lint test test-full shape compiled calibrated stance-reader
 
 setup: $(READY)
 
@@ -31,6 +31,17 @@ calibrated: $(foreach job,answer verify stance,calibrated-$(job))
 calibrated-%: setup
 	mkdir -p build && $(BIN)/python -m veridic.train.mixture $* > build/$*-mixture.jsonl
 	$(BIN)/veridic compile $* build/$*-mixture.jsonl --uncalibrated -o compiled/shipped/$*-grounded.json
+
+# The stance reader's adapter, and then its calibration. About an hour on two cores; it resumes.
+STANCE_CREDIT := VAST's training split (Allaway and McKeown, 2020: New York Times comments, labelled by crowd workers), \
+	and short model-written, model-labelled posts. No row touches a target of SemEval-2016
+
+stance-reader: setup
+	mkdir -p build && $(BIN)/python -m veridic.train.stance_rows > build/stance-rows.jsonl
+	$(BIN)/veridic distill stance build/stance-rows.jsonl --adapter none --credit "$(STANCE_CREDIT)" --no-balance \
+		--epochs 1 --batch 8 --learning-rate 5e-4 --layers 6 --aside 60 -o build/stance-grounded
+	mkdir -p compiled/shipped/stance-grounded && cp build/stance-grounded/*.* compiled/shipped/stance-grounded/
+	$(MAKE) calibrated-stance
 
 # mypy, import-linter and editors need the package in its installed shape.
 shape:

@@ -8,7 +8,7 @@ import json
 import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
 
@@ -19,27 +19,31 @@ from veridic.metrics.intervals import Estimate
 from veridic.programs.calibration import Fit
 
 FORMAT = "veridic-program"
-FORMAT_VERSION = 1
 SHIPPED = Path(str(files("veridic.compiled"))) / "shipped"
 
 _SECRET = re.compile(r"key|url|api.?base|header|host|endpoint|password|secret|auth|(?:^|_)token$", re.IGNORECASE)
+RowHash = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Stage(_Part):
+Stored = TypeVar("Stored", bound=Part)
+
+
+class Stage(Part):
     inputs: list[str]
     outputs: list[str]
     instructions: str = Field(pattern=r"\S")
     demos: list[dict[str, JsonValue]]
 
 
-class Model(_Part):
+class Model(Part):
     name: str
     runs: Literal["here", "server", "hosted", "specialists"]
     revision: str | None = None
+    adapter: str | None = None  # Its revision.
 
     @field_validator("name")
     @classmethod
@@ -48,8 +52,16 @@ class Model(_Part):
             raise ValueError("it is a server address")
         return name
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} with the adapter {self.adapter}" if self.adapter else self.name
 
-class ProgramSettings(_Part):
+    def is_like(self, other: "Model") -> bool:
+        """Whether a calibration fitted on one holds for the other."""
+        return (self.name, self.adapter) == (other.name, other.adapter)
+
+
+class ProgramSettings(Part):
     """The settings that a program was compiled under, and runs under unless the user gives others."""
 
     temperature: float | None = Field(None, ge=0, le=2)
@@ -58,7 +70,7 @@ class ProgramSettings(_Part):
     max_tokens: int | None = Field(None, gt=0)
 
 
-class Optimizer(_Part):
+class Optimizer(Part):
     name: str
     metric: str
     seed: int
@@ -66,7 +78,7 @@ class Optimizer(_Part):
     teacher: str | None = None
 
 
-class Scores(_Part):
+class Scores(Part):
     """On the rows that were kept aside. `gain` is the paired difference in `metric`."""
 
     metric: str
@@ -75,9 +87,9 @@ class Scores(_Part):
     gain: Estimate | None
 
 
-class Artifact(_Part):
+class Artifact(Part):
     format: Literal["veridic-program"] = "veridic-program"
-    format_version: int = Field(default=FORMAT_VERSION, ge=1)
+    format_version: int = Field(default=1, ge=1)
     job: str
     method: str
     model: Model
@@ -87,7 +99,7 @@ class Artifact(_Part):
     warnings: list[str]
     stages: dict[str, Stage]
     calibration: Fit | None = None
-    training_rows: list[Annotated[str, Field(pattern="^[0-9a-f]{16}$")]]
+    training_rows: list[RowHash]
 
 
 def row_hash(inputs: Inputs) -> str:
@@ -109,27 +121,33 @@ def read_artifact(name: str | Path) -> Artifact:
     path = Path(name).expanduser()
     if not path.is_file() and str(name) in shipped_names():
         path = SHIPPED / f"{name}.json"
-    damaged = f"{name} is not a compiled Veridic program, or is damaged"
+    if not path.exists():
+        fix = f"Name a compiled file, or one of: {', '.join(shipped_names())}."
+        raise UsageError(f"Cannot read {name}: No such file or directory. {fix}")
+    return read_versioned(Artifact, path, name, "compiled Veridic program", "`veridic compile`")
+
+
+def read_versioned(kind: type[Stored], path: Path, name: object, what: str, maker: str) -> Stored:
+    """A JSON file of `kind`, whose defaults give its `format` and its newest `format_version`."""
+    form, newest = (kind.model_fields[field].default for field in ("format", "format_version"))
+    damaged = f"{name} is not a {what}, or is damaged"
     try:
         stored = json.loads(path.read_bytes())
         json.dumps(stored, ensure_ascii=False).encode()  # JSON can spell half a character, which no model can read.
     except OSError as error:
-        shipped = ", ".join(shipped_names())
-        raise UsageError(f"Cannot read {name}: {error.strerror}. Name a compiled file, or one of: {shipped}.") from None
+        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
     except (ValueError, RecursionError):
-        raise UsageError(f"{damaged}: it is not valid JSON. Compile it again.") from None
-    version = stored.get("format_version") if isinstance(stored, dict) and stored.get("format") == FORMAT else None
+        raise UsageError(f"{damaged}: it is not valid JSON. Run {maker} again.") from None
+    version = stored.get("format_version") if isinstance(stored, dict) and stored.get("format") == form else None
     if not isinstance(version, int):
-        raise UsageError(f"{damaged}: it has no format and format_version. `veridic compile` writes one.")
-    if version > FORMAT_VERSION:
-        raise UsageError(f"{name} has format {version}, and this Veridic reads up to {FORMAT_VERSION}. Upgrade it.")
+        raise UsageError(f"{damaged}: it has no format and format_version. {maker} writes one.")
+    if version > newest:
+        raise UsageError(f"{name} has format {version}, and this Veridic reads up to {newest}. Upgrade it.")
     try:
-        return Artifact.model_validate(stored)
+        return kind.model_validate(stored)
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden" and _SECRET.search(str(problem["loc"][-1])):
-            raise UsageError(
-                f"{name} holds {where}. A program may carry no server address or key: remove it."
-            ) from None
+            raise UsageError(f"{name} holds {where}. It may carry no server address or key: remove it.") from None
         raise UsageError(f"{damaged}: {where}: {problem['msg'].removeprefix('Value error, ').lower()}.") from None

@@ -10,6 +10,7 @@ from veridic.compiled.stages import apply
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
 from veridic.models.clients import is_hosted
+from veridic.models.lora import NO_ADAPTER
 from veridic.settings import DEFAULT_MODEL, Settings
 
 
@@ -55,7 +56,7 @@ def with_program(job: Job, settings: Settings, artifact: Artifact) -> Settings:
         )
     stored = artifact.settings.model_dump(exclude_none=True)
     brought = {name: value for name, value in stored.items() if name not in settings.model_fields_set}
-    if settings.model is None:
+    if settings.model is None and settings.adapter in (None, NO_ADAPTER):
         brought["model"] = _brought_model(artifact.model, settings)
     return settings.model_copy(update={**brought, "method": artifact.method})
 
@@ -77,9 +78,9 @@ def _brought_model(model: Model, settings: Settings) -> str | None:
 
 def apply_on(running: Model, artifact: Artifact, program: dspy.Module, source: object) -> list[str]:
     """Give `program` what holds of `artifact` on the model that runs. Returns the warnings."""
-    same = running.name == artifact.model.name
+    same = running.is_like(artifact.model)
     apply(artifact.stages, artifact.calibration if same else None, program, source)
     if same:
         return []
     lost = "Its calibration is not used" if artifact.calibration else "What it gained there may not hold"
-    return [f"The program was compiled on {artifact.model.name}. {lost} on {running.name}."]
+    return [f"The program was compiled on {artifact.model.title}. {lost} on {running.title}."]

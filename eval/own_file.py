@@ -19,18 +19,23 @@ def own_benchmark(path: Path, job_name: str | None, encoding: str | None) -> Ben
     job = job_named(job_name) if job_name else _job_of(rows, path)
     labelled = []
     for number, row in enumerate(rows, 1):
-        label = _label(row, job)
-        if label and label not in job.verdicts:
-            raise UsageError(f"{path}, line {row.line}: label {label!r} is not one of {', '.join(job.verdicts)}.")
-        if label and len(job.inputs.split(row.columns)) > 1:
-            raise UsageError(f"{path}, line {row.line}: one label for several targets. Write a row for each.")
-        if label:
+        if label := checked_label(row, job, path):
             labelled.append({"id": number, **row.columns, "label": label})
     if not labelled:
         raise UsageError(f"{path} has no labelled rows. Put one of {', '.join(job.verdicts)} in a `label` column.")
     if unlabelled := len(rows) - len(labelled):
         log.warning("%d of the %d rows of %s have no label, and are left out.", unlabelled, len(rows), path)
     return Benchmark(path.stem, job.name, "your own file", str(path), job.metric, lambda *_: labelled, splits=())
+
+
+def checked_label(row: Row, job: Job, path: object) -> str:
+    """The row's gold verdict, or nothing if it has none."""
+    label = _label(row, job)
+    if label and label not in job.verdicts:
+        raise UsageError(f"{path}, line {row.line}: label {label!r} is not one of {', '.join(job.verdicts)}.")
+    if label and len(job.inputs.split(row.columns)) > 1:
+        raise UsageError(f"{path}, line {row.line}: one label for several targets. Write a row for each.")
+    return label
 
 
 def _label(row: Row, job: Job) -> str:

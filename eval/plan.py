@@ -76,8 +76,9 @@ def benchmarks_named(names: Sequence[str], job: str | None, systems: Sequence[Sy
             raise UsageError(f"{name!r} is neither a benchmark nor a file. `veridic eval --list` shows the benchmarks.")
     for system in systems:
         if not any(_entrants(JOBS[benchmark.job], [system]) for benchmark in found):
-            if system.artifact:
-                raise UsageError(f"{system.settings.program} is a program for {system.artifact.job}. Name such rows.")
+            if system.made:
+                source = system.settings.program or system.settings.adapter
+                raise UsageError(f"{source} is a program for {system.made[0].job}. Name such rows.")
             known = dict.fromkeys(chain.from_iterable(JOBS[name].methods for name in [b.job for b in found] or JOBS))
             raise UsageError(f"Unknown method {system.settings.method!r} here. Choose from: {', '.join(known)}.")
     return found
@@ -88,13 +89,13 @@ def trials_of(benchmark: Benchmark, systems: Sequence[System], selection: Select
     entrants = _entrants(job, systems)
     if not entrants:
         raise UsageError(f"No method given suits {benchmark.name}. Its job, {job.name}, has: {', '.join(job.methods)}.")
-    seen = {row for system in entrants if system.artifact for row in system.artifact.training_rows}
+    seen = {row for system in entrants for made in system.made for row in made.training_rows}
     rows = _rows(benchmark, selection)
     unseen = [row for row in rows if _hash(row, job) not in seen] if seen else rows
     if not unseen:
-        raise UsageError(f"Every row of {benchmark.name} was used to compile the program. Give rows that were not.")
+        raise UsageError(f"Every row of {benchmark.name} was used to compile or train it. Give rows that were not.")
     left_out = (len(rows) - len(unseen)) // selection.repeats
-    notes = [f"Rows left out because a program was compiled on them: {left_out:,}."] if left_out else []
+    notes = [f"Rows left out because a program was compiled or trained on them: {left_out:,}."] if left_out else []
     items = items_of(unseen, job.inputs)
     require_runnable(items, benchmark.name)
     trials: dict[str, Trial] = {}

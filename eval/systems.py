@@ -7,6 +7,7 @@ from typing import Any
 
 from veridic.compiled.artifact import Artifact
 from veridic.compiled.loading import open_program, with_program
+from veridic.compiled.student import Student, student_in, with_adapter
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
 from veridic.settings import Settings
@@ -19,11 +20,11 @@ _EXAMPLE = "Write it as small=method=cot,model=HuggingFaceTB/SmolLM2-135M-Instru
 class System:
     name: str | None  # Without one, it goes by the method that runs.
     settings: Settings
-    artifact: Artifact | None = None
+    made: Sequence[Artifact | Student] = ()  # Its program and its adapter, where they say what they were made from.
 
     def enters(self, job: Job) -> bool:
-        if self.artifact:
-            return self.artifact.job == job.name
+        if self.made:
+            return self.made[0].job == job.name
         return (self.settings.method or job.default) in job.methods
 
 
@@ -41,7 +42,10 @@ def systems_of(methods: Sequence[str], specs: Sequence[str], shared: Mapping[str
         artifact = None if settings.program is None else open_program(settings.program)
         if artifact:
             settings = with_program(JOBS[artifact.job], settings, artifact)
-        systems.append(System(name, settings, artifact))
+        made = [each for each in (artifact, student_in(settings.adapter)) if each]
+        if made:
+            settings, _ = with_adapter(JOBS[made[0].job], settings)
+        systems.append(System(name, settings, made))
     return systems
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import dspy
 import numpy as np
@@ -12,7 +13,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from veridic.errors import UsageError
 from veridic.metrics.answers import is_right
 from veridic.metrics.intervals import Array
-from veridic.programs.calibration import MARGIN, Calibration, Fit, Line, calibration_of, log_odds, signals_of
+from veridic.programs.calibration import MARGIN, Calibration, Fit, Line, Signals, calibration_of, log_odds, signals_of
+from veridic.programs.decision import Decision
 from veridic.train.search import Search
 
 FEWEST_OF_A_VERDICT = 2
@@ -23,16 +25,23 @@ _SIGNALS_SAY = 0.5  # In the confidence, against the margin's. The lower, the mo
 def calibrate(search: Search) -> dspy.Module:
     examples = [row.example for row in search.rows[: search.sizes.validation]]
     evaluate = dspy.Evaluate(devset=examples, metric=search.metric, num_threads=search.threads, timeout=0)
-    read = [(gold, signals_of(prediction)) for gold, prediction, _ in evaluate(search.program).results]
-    scored = [(gold, signals) for gold, signals in read if signals]
-    values, labels = [signals.values for _, signals in scored], [gold.label for gold, _ in scored]
-    winnable = [is_right(gold.toDict(), gold.label, signals.answer) for gold, signals in scored]
-    evenness = 0.5 if search.decision.abstentions else 1.0  # Or two ways to abstain would outweigh answering.
+    read = [(gold.toDict(), signals_of(prediction)) for gold, prediction, _ in evaluate(search.program).results]
     program = search.program.deepcopy()
     calibration = calibration_of(program)
     assert calibration is not None  # The plan has seen to that.
-    calibration.fit = fitted(calibration, values, labels, search.seed, winnable, evenness)
+    calibration.fit = fit_to(calibration, read, search.decision, search.seed)
     return program
+
+
+def fit_to(
+    calibration: Calibration, read: Sequence[tuple[Mapping[str, Any], Signals | None]], decision: Decision, seed: int
+) -> Fit:
+    """`read` holds labelled rows, each with the signals that the program gave for it."""
+    scored = [(gold, signals) for gold, signals in read if signals]
+    values, labels = [signals.values for _, signals in scored], [gold["label"] for gold, _ in scored]
+    winnable = [is_right(gold, gold["label"], signals.answer) for gold, signals in scored]
+    evenness = 0.5 if decision.abstentions else 1.0  # Or two ways to abstain would outweigh answering.
+    return fitted(calibration, values, labels, seed, winnable, evenness)
 
 
 def fitted(

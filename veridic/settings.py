@@ -25,6 +25,7 @@ class Settings(BaseModel):
     method: str | None = None
     program: str | Path | None = None
     model: str | Path | None = None
+    adapter: str | Path | None = None
     base_url: str | None = None
     key_variable: str | None = KEY_VARIABLE
     device: str | None = None

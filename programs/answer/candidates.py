@@ -37,7 +37,8 @@ class Candidate:
         return sum(self.readings().values())
 
     def as_step(self) -> Step:
-        return Step.model_validate({"stage": "readings", "answer": self.answer, **self.readings()})
+        found = {"answer": self.answer, "quote": self.quote.text}
+        return Step.model_validate({"stage": "readings", **found, **self.readings()})
 
 
 def is_rewording(first: str, second: str, question: str) -> bool:

@@ -1,9 +1,10 @@
 """Self-questioning and verification, from FaithThinker: thesis, antithesis, verification and synthesis in one pass."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import dspy
-from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from veridic.evidence.quotes import locate, quotes_in
 from veridic.evidence.text import normalise, occurs, words
@@ -58,13 +59,17 @@ class Sqv(AnswerProgram):
         reply = self.consult(self.reason, row)
         steps = [_flat(step) for step in reply.think]
         decision = decide(reply, row)
-        well_formed = bool(steps) and all(step.is_well_formed(self.reason.signature.instructions) for step in steps)
+        well_formed = is_well_formed(reply.think, self.reason.signature.instructions)
         evidence = _support(steps, decision.get("answer"), row)
         return outcome(**decision, steps=steps, well_formed=well_formed, evidence=evidence)
 
 
-def _flat(step: BaseModel) -> SqvStep:
-    parts = step.model_dump()
+def is_well_formed(think: Sequence[Any], instructions: str) -> bool:
+    return bool(think) and all(_flat(step).is_well_formed(instructions) for step in think)
+
+
+def _flat(step: Any) -> SqvStep:
+    parts = to_jsonable_python(step)
     if isinstance(parts["certainty"], dict):
         parts |= parts.pop("certainty")
     return SqvStep(**parts)

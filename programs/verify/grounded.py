@@ -83,7 +83,7 @@ class GroundedVerify(dspy.Module):
             if len(words(first)) > 1:  # "No, it costs 3 euros" must hold twice over.
                 word = min(word, self.judged(claims[0], sentences), key=self.chance)
             return self.decided([word, *fan_out(lambda claim: self.judged(claim, sentences), claims[1:])])
-        if question and len(claims) == 1 and len(words(first)) <= _SHORT_WORDS and not is_clause(first):
+        if is_short_answer(claims, question):
             return self.decided([self.compared(claims[0], first, question, sentences)])
         checks = fan_out(lambda claim: self.judged(claim, sentences), claims)
         return self.decided(checks, self.relevance_of(claims, question) if question else 1.0)
@@ -172,6 +172,13 @@ class GroundedVerify(dspy.Module):
             }
         place = {"start": check.claim.start, "end": check.claim.end, "statement": statement, "score": chance}
         return dict(to_jsonable_python(place | found))
+
+
+def is_short_answer(claims: Sequence[Claim], question: str) -> bool:
+    if not question or len(claims) != 1:
+        return False
+    said = claims[0].statement.removesuffix(".")
+    return len(words(said)) <= _SHORT_WORDS and not is_clause(said)
 
 
 def _stating(answer: str, question: str, evidence: list[Span]) -> list[Span]:

@@ -143,7 +143,7 @@ def test_eval_leaves_out_the_training_rows_for_every_system(stored, cli, server)
     systems = ["--method", "cot", "--system", "tuned=program=program.json"]
     done = cli("eval", write_rows("more.jsonl", renamed), *systems, *server.flags, "-o", "run")
     trained = len(stored["training_rows"])
-    assert f"a program was compiled on them: {trained}." in done.out
+    assert f"a program was compiled or trained on them: {trained}." in done.out
     assert [len(read_rows(f"run/more/{name}/results.jsonl")) for name in ("cot", "tuned")] == [30 - trained] * 2
 
 

@@ -16,7 +16,8 @@ import yaml
 from veridic.batch.rows import Item, to_json
 from veridic.compiled.artifact import SHIPPED, Model, read_artifact
 from veridic.compiled.loading import apply_on, model_of, open_program, with_program
-from veridic.compiled.stages import fit_of
+from veridic.compiled.stages import apply, fit_of, stages_of
+from veridic.compiled.student import student_in, with_adapter
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.evidence.decoding import read_text
@@ -41,12 +42,13 @@ class Runner:
         self.artifact = None if settings.program is None else open_program(settings.program)
         if self.artifact:
             settings = with_program(job, settings, self.artifact)
+        settings, self.lora = with_adapter(job, settings)
         self.job = job
         self.settings = settings
         self.name, self.warnings = choose_method(job, settings)
         self.method = job.method(self.name)
         options = program_options(job, self.name, settings)
-        self.engine = open_engine(settings, self.method.specialists)
+        self.engine = open_engine(settings, self.method.specialists, self.lora)
         sampling = {**job.sampling, **settings.model_dump(include={"max_tokens"}, exclude_none=True)}
         self.lm = ChatModel(self.engine, **sampling)
         knowledge = None
@@ -55,12 +57,7 @@ class Runner:
 
             knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
         self.program = self.method.build(**options, **({} if knowledge is None else {"knowledge": knowledge}))
-        if self.artifact:
-            self.warnings += apply_on(self.model, self.artifact, self.program, settings.program)
-        elif self.engine.reads_data and settings.calibrated:
-            self.warnings += apply_on(
-                self.model, read_artifact(SHIPPED / f"{job.name}-{self.name}.json"), self.program, self.name
-            )
+        self._compile()
         if not settings.calibrated and (calibration := calibration_of(self.program)):
             calibration.reset()
         self.identity = {
@@ -72,15 +69,27 @@ class Runner:
             "settings": {**sampling, **options, "seed": settings.seed, "entropy": settings.entropy},
         }
 
+    def _compile(self) -> None:
+        """Give the program what the user's file holds, or else the calibration that comes with its readers."""
+        if self.artifact:
+            self.warnings += apply_on(self.model, self.artifact, self.program, self.settings.program)
+        elif student := student_in(self.settings.adapter):
+            apply(stages_of(self.program), student.calibration, self.program, self.settings.adapter)
+        elif self.engine.reads_data and self.settings.calibrated:
+            shipped = read_artifact(SHIPPED / f"{self.job.name}-{self.name}.json")
+            if shipped.model.adapter == self.model.adapter:
+                self.warnings += apply_on(self.model, shipped, self.program, self.name)
+
     @property
     def model(self) -> Model:
         """What runs, as a compiled program records it."""
+        versions = {name: self.engine.identity.get(name) for name in ("revision", "adapter")}
         if self.engine.reads_data:
-            return Model(name=self.engine.name, runs="specialists", revision=self.engine.identity["revision"])
+            return Model(name=self.engine.name, runs="specialists", **versions)
         named = (
             self.settings.model_copy(update={"model": self.engine.name}) if self.settings.base_url else self.settings
         )
-        return model_of(named).model_copy(update={"revision": self.engine.identity.get("revision")})
+        return model_of(named).model_copy(update=versions)
 
     def using(self, program: dspy.Module, lm: ChatModel) -> Self:
         """This runner with another state of its program, and another LM over its engine."""

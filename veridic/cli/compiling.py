@@ -15,6 +15,7 @@ from veridic.cli.running import report_troubles
 from veridic.cli.terminal import progress_bar, say
 from veridic.compiled.artifact import FORMAT, Artifact
 from veridic.compiled.loading import model_of
+from veridic.compiled.student import with_adapter
 from veridic.errors import UsageError
 from veridic.eval.layout import Column, Grid, Line, figures, label
 from veridic.eval.tables import print_tables
@@ -48,6 +49,7 @@ def run_compile(
     as_json: bool,
 ) -> int:
     job = job_named(name)
+    settings, _ = with_adapter(job, settings)
     method, _ = choose_method(job, settings)
     program_options(job, method, settings)
     rows = labelled_rows(source, job, data=data, limit=limit, seed=wishes.seed, encoding=settings.encoding)
@@ -85,7 +87,8 @@ def run_compile(
         if warning not in runner.warnings:  # Every row has said those.
             say(f"Warning: {warning}")
     where = {"server": ["--base-url", "URL"], "hosted": ["--model", artifact.model.name]}
-    command = shlex.join(["veridic", name, "--program", str(output), *where.get(artifact.model.runs, [])])
+    adapter = ["--adapter", str(settings.adapter)] if settings.adapter else []
+    command = shlex.join(["veridic", name, "--program", str(output), *adapter, *where.get(artifact.model.runs, [])])
     say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls. Use it with: {command}")
     return 0
 

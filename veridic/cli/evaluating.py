@@ -11,6 +11,7 @@ from veridic.batch.journal import write_whole
 from veridic.batch.rows import to_json
 from veridic.cli.running import report_troubles, too_many_errors
 from veridic.cli.terminal import printable, progress_bar, say
+from veridic.compiled.student import with_adapter
 from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.eval import gates, recall
@@ -66,8 +67,9 @@ def run_eval(request: Request, output: Path | None, specs: list[str], max_errors
     if dry_run:
         return _show_calls(trials)
     readers = {trial.settings.model_copy(update={"method": None, "knowledge": None}): trial for trial in trials}
-    for settings, trial in readers.items():  # A wrong model in the last system should not wait for the others.
-        open_engine(settings, trial.job.method(trial.method).specialists)
+    for trial in readers.values():  # A wrong model in the last system should not wait for the others.
+        settings, lora = with_adapter(trial.job, trial.settings)
+        open_engine(settings, trial.job.method(trial.method).specialists, lora)
     # By default the folder follows from the command, so that the same command resumes, and another does not collide.
     run = output or Path("runs") / digest(repr(request))[:8]
     judge, scored, missed, grids = EntailmentJudge() if trajectory else None, [], [], []

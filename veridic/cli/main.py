@@ -9,6 +9,7 @@ import typer
 
 from veridic.cli import commands
 from veridic.cli.compile import compile_command, export
+from veridic.cli.distill import distill
 from veridic.cli.evaluate import evaluate
 from veridic.cli.terminal import Warnings, say
 
@@ -23,6 +24,7 @@ for command in (commands.answer, commands.verify, commands.stance, commands.inde
 app.command("eval")(evaluate)
 app.command("compile")(compile_command)
 app.command()(export)
+app.command()(distill)
 
 
 def run(arguments: list[str]) -> int:

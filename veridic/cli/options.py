@@ -23,6 +23,9 @@ MODEL_FLAGS = {
         metavar="NAME",
         help="A folder, a Hugging Face name, or a hosted provider/model. Default: the method's own, run here.",
     ),
+    "adapter": _flag(
+        str | None, metavar="DIR", help="A LoRA student. It brings its method and model. `none`: not the shipped one."
+    ),
     "base_url": _flag(str | None, metavar="URL", help="An OpenAI-compatible server."),
     "key_variable": _flag(str | None, metavar="NAME", help="Holds that server's key. Default: VERIDIC_API_KEY."),
     "device": _flag(str | None, metavar="NAME", help="cpu, cuda, cuda:1, mps. Default: the best one present."),

@@ -27,7 +27,7 @@ class Warnings(logging.Handler):
 
 
 @contextmanager
-def progress_bar(title: str, transient: bool = False) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(title: str, transient: bool = False) -> Iterator[Callable[..., None]]:
     """A bar in a terminal. In a log, a line now and then. It goes on while standard error is redirected."""
     from rich import progress
     from rich.console import Console
@@ -39,17 +39,18 @@ def progress_bar(title: str, transient: bool = False) -> Iterator[Callable[[int,
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
         progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.fields[note]}", markup=False),
     )
     with progress.Progress(
         *columns, console=console, disable=not console.is_terminal, transient=transient, speed_estimate_period=3600
     ) as bar:
-        task = bar.add_task(printable(title), total=None)
+        task = bar.add_task(printable(title), total=None, note="")
 
-        def update(done: int, total: int) -> None:
+        def update(done: int, total: int, note: str = "") -> None:
             nonlocal last
-            bar.update(task, completed=done, total=total)
+            bar.update(task, completed=done, total=total, note=note)
             if not console.is_terminal and total > 1 and (done == total or time.monotonic() > last + _QUIET_SECONDS):
                 last = time.monotonic()
-                say(f"{title}: {done}/{total}", console.file)
+                say(f"{title}: {done}/{total} {note}".rstrip(), console.file)
 
         yield update

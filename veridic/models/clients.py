@@ -12,6 +12,7 @@ from dspy.clients.engines import LM15Engine
 from urllib3.exceptions import MaxRetryError, ReadTimeoutError
 
 from veridic.errors import RowError, UsageError
+from veridic.models.lora import NO_ADAPTER
 from veridic.settings import KEY_VARIABLE, Settings
 
 DEFAULT_TIMEOUT = 600.0
@@ -60,7 +61,10 @@ class ServerClient:
         self._session.mount(self.address, requests.adapters.HTTPAdapter(pool_maxsize=settings.concurrency))
         if self._key:
             self._session.headers["Authorization"] = f"Bearer {self._key}"
-        self.model = str(settings.model or self._only_model())
+        if settings.adapter in (None, NO_ADAPTER):
+            self.model = str(settings.model or self._only_model())
+        else:
+            self.model = self._served_adapter(str(settings.adapter), settings.model)
 
     def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
         body = self._exchange("POST", "chat/completions", {"model": self.model, "messages": messages, **options})
@@ -71,14 +75,27 @@ class ServerClient:
         except (lm15.LM15Error, TypeError, ValueError) as error:
             raise Rejected(502, self._redacted(str(error))) from None
 
-    def _only_model(self) -> str:
+    def _listed(self) -> dict[str, Any]:
         try:
-            names = [str(model["id"]) for model in self._exchange("GET", "models")["data"]]
+            return {str(model["id"]): model for model in self._exchange("GET", "models")["data"]}
         except (Rejected, RowError, lm15.TransportError, TypeError, KeyError) as error:
             refused = isinstance(error, Rejected) and error.status in (401, 403)
             advice = self.key_advice if refused else self.address_advice
             raise UsageError(f"{self.address} does not list its models. {advice}") from None
-        if len(names) != 1:
+
+    def _served_adapter(self, adapter: str, base: object) -> str:
+        """A server that does not know the name might answer with its base model, and say nothing."""
+        listed = self._listed()
+        name = next((each for each in (adapter, Path(adapter).resolve().name) if each in listed), None)
+        if name is None:
+            fix = "Start it with the `vllm serve` command in the adapter's README.md."
+            raise UsageError(f"{self.address} has no adapter {adapter}. It lists: {', '.join([*listed][:20])}. {fix}")
+        if base and (parent := listed[name].get("parent")) and base not in (parent, name):
+            raise UsageError(f"{self.address} has {name} on {parent}, not {base}. Drop --model.")
+        return name
+
+    def _only_model(self) -> str:
+        if len(names := list(self._listed())) != 1:
             raise UsageError(f"Name the server's model with --model. It lists: {', '.join(names[:20]) or 'none'}.")
         return names[0]
 

@@ -11,6 +11,7 @@ from veridic.models import logprobs
 from veridic.models.call import Call, Reply
 from veridic.models.clients import Client, Rejected
 from veridic.models.engine import Engine
+from veridic.models.lora import Lora, identity_of
 from veridic.settings import Settings
 
 TOP_TOKENS = 20
@@ -31,7 +32,7 @@ _FREE_THOUGHT = re.compile(r"\s*<think>\s*[^<\s]")  # A form's own think field o
 
 
 class HttpEngine(Engine):
-    def __init__(self, settings: Settings, client: Client) -> None:
+    def __init__(self, settings: Settings, client: Client, lora: Lora | None = None) -> None:
         super().__init__(settings)
         self.name = client.model
         self.identity = {
@@ -39,6 +40,7 @@ class HttpEngine(Engine):
             "server": digest(client.address)[:16],
             "thinking_tokens": settings.thinking_tokens,
             "entropy": settings.entropy,
+            **identity_of(lora),
         }
         self._client = client
         self._refused: set[str] = set()

@@ -13,6 +13,7 @@ from veridic.digests import digest
 from veridic.errors import RowError, UsageError, VeridicError
 from veridic.models import ledger
 from veridic.models.engine import Engine
+from veridic.models.lora import Lora
 from veridic.models.specialists.kinds import Specialist
 from veridic.settings import Settings
 
@@ -53,12 +54,14 @@ def uses_specialists(settings: Settings, specialists: Mapping[Any, Specialist]) 
     return bool(specialists) and settings.model is None and settings.base_url is None
 
 
-def open_engine(settings: Settings, specialists: Mapping[Any, Specialist] | None = None) -> Engine:
+def open_engine(
+    settings: Settings, specialists: Mapping[Any, Specialist] | None = None, lora: Lora | None = None
+) -> Engine:
     """The engine that `settings` names, or else the method's `specialists`. docs/models.md says how a name is read."""
     if specialists and uses_specialists(settings, specialists):
         from veridic.models.specialists.panel import Panel
 
-        return Panel(specialists, settings)
+        return Panel(specialists, settings, lora)
 
     from veridic.models.clients import HostedClient, ServerClient, is_hosted
     from veridic.models.http import HttpEngine
@@ -67,7 +70,8 @@ def open_engine(settings: Settings, specialists: Mapping[Any, Specialist] | None
     if settings.base_url is None and not is_hosted(name):
         from veridic.models.embedded.engine import EmbeddedEngine
 
-        return EmbeddedEngine(settings)
+        return EmbeddedEngine(settings, lora)
     if settings.device:
         raise UsageError("--device is for a model in this process. Drop it when a server runs the model.")
-    return HttpEngine(settings, HostedClient(settings) if settings.base_url is None else ServerClient(settings))
+    client = HostedClient(settings) if settings.base_url is None else ServerClient(settings)
+    return HttpEngine(settings, client, lora)

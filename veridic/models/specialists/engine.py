@@ -17,13 +17,14 @@ from veridic.models.call import Call, Reply
 from veridic.models.embedded.hardware import pick_device
 from veridic.models.engine import Engine
 from veridic.models.hub import ModelFiles
+from veridic.models.lora import Lora, identity_of
 from veridic.models.specialists import reading, weights
 from veridic.models.specialists.kinds import Entailment, Extractive, Specialist, TextToText
 from veridic.settings import Settings
 
 READING_VERSION = 1  # Part of every cache key. Raise it with any change to how inputs become scores.
 
-_KINDS: dict[type, tuple[Any, Callable[..., Reply]]] = {
+KINDS: dict[type, tuple[Any, Callable[..., Reply]]] = {
     Entailment: (AutoModelForSequenceClassification, reading.entail),
     TextToText: (AutoModelForSeq2SeqLM, reading.respond),
     Extractive: (AutoModelForQuestionAnswering, reading.extract),
@@ -35,8 +36,9 @@ class SpecialistEngine(Engine):
 
     repeatable = True
 
-    def __init__(self, kind: Specialist, settings: Settings) -> None:
+    def __init__(self, kind: Specialist, settings: Settings, lora: Lora | None = None) -> None:
         super().__init__(settings)
+        self._lora = lora
         self._kind, self._device, self._files = kind, pick_device(settings.device), ModelFiles(kind.model)
         self.name = self._files.name
         self.identity = {
@@ -44,6 +46,7 @@ class SpecialistEngine(Engine):
             "revision": self._files.revision,
             "device": self._device.type,
             "wording": digest([READING_VERSION, asdict(kind)])[:16],
+            **identity_of(lora),
         }
 
     def fetch(self) -> None:
@@ -56,8 +59,8 @@ class SpecialistEngine(Engine):
     def _read(self, inputs: dict[str, Any], abandoned: threading.Event) -> Reply:
         if abandoned.is_set():
             raise RowError("abandoned", "The run was stopped.")
-        (auto_class, read), started = _KINDS[type(self._kind)], time.perf_counter()
-        loaded = weights.load(self._files.with_weights(), self.name, auto_class, self._device, torch.float32)
+        (auto_class, read), started = KINDS[type(self._kind)], time.perf_counter()
+        loaded = weights.load(self._files.with_weights(), self.name, auto_class, self._device, self._lora)
         self.loading_seconds += time.perf_counter() - started
         with torch.inference_mode():
             return read(self._kind, loaded, inputs)

@@ -12,6 +12,7 @@ from veridic.digests import digest
 from veridic.models import ledger
 from veridic.models.call import Call, Reply
 from veridic.models.engine import Engine
+from veridic.models.lora import Lora, identity_of
 from veridic.models.specialists.engine import SpecialistEngine
 from veridic.models.specialists.kinds import Specialist, name_of, stage_key
 from veridic.settings import Settings
@@ -23,14 +24,18 @@ _LEAST_ENGLISH = 1e-3  # Names, numbers and slang stay well above this.
 class Panel(Engine):
     reads_data = True
 
-    def __init__(self, table: Mapping[Any, Specialist], settings: Settings) -> None:
+    def __init__(self, table: Mapping[Any, Specialist], settings: Settings, lora: Lora | None = None) -> None:
         super().__init__(settings)
-        self._members = {stage_key(signature): SpecialistEngine(kind, settings) for signature, kind in table.items()}
+        kinds = {stage_key(signature): kind for signature, kind in table.items()}
+        self._members = {
+            stage: SpecialistEngine(kind, settings, lora if lora and lora.serves(stage, kind.model) else None)
+            for stage, kind in kinds.items()
+        }
         self.name = name_of(table)
         _identifier()  # Now, or every thread of the first rows would load a copy, which is not safe.
         readers = {stage: member.identity for stage, member in self._members.items()}
         self.identity = {"model": self.name, "revision": digest([each["revision"] for each in readers.values()])[:16]}
-        self.identity["readers"] = readers
+        self.identity |= {"readers": readers, **identity_of(lora)}
 
     def fetch(self) -> None:
         for member in self._members.values():

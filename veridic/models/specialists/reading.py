@@ -17,40 +17,67 @@ _WORD = re.compile(r"\w+(?:[.,]\d+)*")
 
 
 def entail(kind: Entailment, weights: Weights, inputs: Mapping[str, Any]) -> Reply:
+    batch = weights.encode(*pairs(kind, inputs))
+    labels, logits = entailment_logits(kind, weights, batch)
+    return _scored(labels, logits.tolist(), batch)
+
+
+def pairs(kind: Entailment, inputs: Mapping[str, Any]) -> list[Any]:
+    """The premises, and the hypotheses."""
     hypotheses = [wording.format_map(inputs) for wording in kind.hypotheses.values()]
-    batch = weights.encode([kind.premise.format_map(inputs)] * len(hypotheses), hypotheses)
-    logits = weights.model(**batch).logits.double()
+    return [[kind.premise.format_map(inputs)] * len(hypotheses), hypotheses]
+
+
+def entailment_logits(kind: Entailment, weights: Weights, batch: Any) -> tuple[list[str], torch.Tensor]:
+    logits = weights.model(**batch).logits.cpu().double()
     own = torch.tensor([label.lower() == kind.relation for _, label in sorted(weights.model.config.id2label.items())])
     odds = logits[:, own].squeeze(1) - logits[:, ~own].logsumexp(1)
-    return _scored([*kind.hypotheses, kind.otherwise], [*odds.tolist(), kind.bar], batch)
+    return [*kind.hypotheses, kind.otherwise], torch.cat([odds, odds.new_tensor([kind.bar])])
 
 
 def respond(kind: TextToText, weights: Weights, inputs: Mapping[str, Any]) -> Reply:
-    options = {option: option for option in inputs[kind.among]} if kind.among else kind.labels
-    listed = {kind.among: "\n".join(f"- {option}" for option in options)} if kind.among else {}
-    batch, encoded = _encoded(weights, kind.prompt.format_map({**inputs, **listed}))
+    prompt, options = posed(kind, inputs)
+    batch, encoded = encoded_once(weights, prompt)
     if not options:
         given = {"encoder_outputs": encoded, "attention_mask": batch["attention_mask"]}
         tokens = weights.model.generate(**given, max_new_tokens=ANSWER_TOKENS, do_sample=False)[0]
         text = weights.tokenizer.decode(tokens, skip_special_tokens=True).strip()
         return Reply(text=text, input_tokens=batch["input_ids"].numel(), output_tokens=len(tokens) - 1)
-    targets = weights.encode(list(options.values()))
-    states = encoded.last_hidden_state.expand(len(options), -1, -1)
+    return _scored(list(options), likelihoods(weights, encoded, list(options.values())).tolist(), batch)
+
+
+def posed(kind: TextToText, inputs: Mapping[str, Any]) -> tuple[str, Mapping[str, str]]:
+    """The prompt, and the text of each label."""
+    options = {option: option for option in inputs[kind.among]} if kind.among else kind.labels
+    listed = {kind.among: "\n".join(f"- {option}" for option in options)} if kind.among else {}
+    return kind.prompt.format_map({**inputs, **listed}), options
+
+
+def likelihoods(weights: Weights, encoded: Any, replies: list[str]) -> torch.Tensor:
+    targets = weights.encode(replies)
+    states = encoded.last_hidden_state.expand(len(replies), -1, -1)
     logits = weights.model(encoder_outputs=(states,), labels=targets["input_ids"], use_cache=False).logits
     chosen = logits.float().log_softmax(2).gather(2, targets["input_ids"][..., None]).squeeze(2)
-    return _scored(list(options), (chosen * targets["attention_mask"]).sum(1).tolist(), batch)
+    return torch.sum(chosen * targets["attention_mask"], 1)
 
 
-def extract(kind: Extractive, weights: Weights, inputs: Mapping[str, Any]) -> Reply:
-    """A passage that is dense in tokens, as JSON is, goes in overlapping parts."""
-    tokenizer = weights.tokenizer
+def in_parts(kind: Extractive, tokenizer: Any, inputs: Mapping[str, Any]) -> tuple[Any, str]:
+    """The batch, and the passage that its offsets refer to. One that is dense in tokens, as JSON is, goes in parts."""
     question, passage = (without_markers(tokenizer, each.format_map(inputs)) for each in (kind.question, kind.passage))
     if (length := len(tokenizer.tokenize(question, verbose=False))) > _QUESTION_TOKENS:
         raise overflow(length, _QUESTION_TOKENS)
     parts = {"truncation": "only_second", "max_length": _EXTRACTIVE_TOKENS, "stride": _OVERLAP_TOKENS}
     asked = {"return_overflowing_tokens": True, "return_offsets_mapping": True, "return_tensors": "pt"}
-    batch = tokenizer(question, passage, padding=True, **parts, **asked)
-    read = weights.model(**{name: batch[name].to(weights.model.device) for name in tokenizer.model_input_names})
+    return tokenizer(question, passage, padding=True, **parts, **asked), passage
+
+
+def spans_read(weights: Weights, batch: Any) -> Any:
+    return weights.model(**{name: batch[name].to(weights.model.device) for name in weights.tokenizer.model_input_names})
+
+
+def extract(kind: Extractive, weights: Weights, inputs: Mapping[str, Any]) -> Reply:
+    batch, passage = in_parts(kind, weights.tokenizer, inputs)
+    read = spans_read(weights, batch)
     found = []
     for part, offsets in enumerate(batch["offset_mapping"].tolist()):
         starts, ends = read.start_logits[part].cpu(), read.end_logits[part].cpu()
@@ -70,7 +97,7 @@ def _whole_words(text: str, start: int, end: int) -> str:
 
 
 @lru_cache(maxsize=32)  # A passage and question are read once, to write an answer and then to score others.
-def _encoded(weights: Weights, prompt: str) -> tuple[Any, Any]:
+def encoded_once(weights: Weights, prompt: str) -> tuple[Any, Any]:
     batch = weights.encode(prompt)
     return batch, weights.model.get_encoder()(**batch)
 

@@ -14,6 +14,7 @@ from transformers import AutoTokenizer
 
 from veridic.errors import RowError, UsageError
 from veridic.models.hub import quiet_loading
+from veridic.models.lora import Lora
 from veridic.models.specialists.savings import leave_vocabulary_on_disk, narrow_positions
 
 MOST_TOKENS = 2048  # For the models whose positions are relative, and which so name no limit of their own.
@@ -57,12 +58,21 @@ def overflow(length: int, limit: int) -> RowError:
 
 
 @lru_cache(maxsize=8)  # Stages share models, and the next call to `veridic.verify` finds them loaded.
-def load(folder: Path, name: str, auto_class: Any, device: torch.device, dtype: torch.dtype) -> Weights:
+def load(folder: Path, name: str, auto_class: Any, device: torch.device, lora: Lora | None = None) -> Weights:
+    weights = fresh(folder, name, auto_class, device)
+    if lora:
+        return Weights(lora.applied(weights.model), weights.tokenizer)
+    leave_vocabulary_on_disk(weights.model, folder)
+    return weights
+
+
+def fresh(folder: Path, name: str, auto_class: Any, device: torch.device) -> Weights:
+    """A copy that nobody shares, and so may be trained."""
     try:
         with quiet_loading():
             tokenizer = tokenizer_in(folder)
             model, report = auto_class.from_pretrained(
-                folder, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+                folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
             )
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise UsageError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
@@ -70,5 +80,4 @@ def load(folder: Path, name: str, auto_class: Any, device: torch.device, dtype: 
         raise UsageError(f"Cannot load {name}: its weights lack {min(missing)}.")
     model = model.to(device).eval()
     narrow_positions(model)
-    leave_vocabulary_on_disk(model, folder)
     return Weights(model, tokenizer)

@@ -1,0 +1,60 @@
+"""What a teacher is asked when it makes noisy rows, and the words in which findings become a student's reasoning."""
+
+from typing import Annotated
+
+import dspy
+
+from veridic.models.form import Bound
+from veridic.signatures.fields import ShortAnswer
+
+Rewrite = Annotated[str, Bound(tokens=600)]
+
+HINT = "Hint: the right result is {gold}. Reach it by your own reasoning, and never mention this hint."
+QUOTED = 'The text says: "{quote}".'
+
+# The steps of `grounded`, in the form of `sqv`.
+NOTHING_FOUND = "No passage offers one."
+DOUBT = "Does another passage give something else?"
+DOUBT_OF_NOTHING = "Could the passages give it together?"
+RIVAL, NO_RIVAL = "Elsewhere I find {rival}.", "Elsewhere I find nothing."
+NO_QUOTE = "There is no sentence to quote."
+HOLDS, CLASH, SILENT = "So {answer} holds.", "So the passages disagree.", "That is not what was asked."
+
+
+class Asked(dspy.Signature):
+    passage: str = dspy.InputField()
+    question: str = dspy.InputField()
+    answer: str = dspy.InputField()
+
+
+class ProposeRival(Asked):
+    """Give a wrong answer that sounds as likely as the right one, is of the same kind, and is not in the passage."""
+
+    wrong_answer: ShortAnswer = dspy.OutputField()
+
+
+class PickRival(Asked):
+    """Copy from the passage a wrong answer that a hasty reader might give in place of the right one."""
+
+    wrong_answer: ShortAnswer = dspy.OutputField()
+
+
+class RemoveSupport(Asked):
+    """Rewrite the passage so that it no longer gives this answer, or any other. Change as little else as you can."""
+
+    rewrite: Rewrite = dspy.OutputField()
+
+
+class SupportRival(Asked):
+    """Rewrite the passage so that it gives the new answer, and nowhere the old one. Keep everything else."""
+
+    new_answer: str = dspy.InputField()
+    rewrite: Rewrite = dspy.OutputField()
+
+
+class WriteAfresh(dspy.Signature):
+    """Write a short paragraph, as for an encyclopedia, that states this answer as a fact among other details."""
+
+    question: str = dspy.InputField()
+    answer: str = dspy.InputField()
+    paragraph: Rewrite = dspy.OutputField()

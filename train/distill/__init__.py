@@ -1,0 +1,1 @@
+"""Distilling a teacher into a LoRA student. `pipeline` runs the stages."""

@@ -1,0 +1,89 @@
+"""Who the student is, and whether this teacher can teach it. All that can be refused is refused before any call."""
+
+from pathlib import Path
+
+from veridic.compiled.loading import open_program, with_program
+from veridic.compiled.student import student_in, with_adapter
+from veridic.errors import UsageError
+from veridic.jobs import Job
+from veridic.models.lm import uses_specialists
+from veridic.models.lora import Lora
+from veridic.settings import DEFAULT_MODEL, Settings
+from veridic.train.distill.noise import NOISE
+from veridic.train.distill.recipe import GOLD, NOISE_MAKERS, Recipe
+from veridic.train.distill.students import ChatPupil, Pupil, ReaderPupil, teachable_readers
+
+
+def pupil_of(recipe: Recipe, job: Job) -> tuple[Pupil, Settings, Lora | None]:
+    """The student, the settings that run it as it is now, and the adapter that it goes on from."""
+    given = recipe.settings
+    model, readers = given.model and str(given.model).removeprefix("hf:"), teachable_readers(job, job.default)
+    is_reader = any(model == kind.model for kind in job.method(job.default).specialists.values())
+    if is_reader and model not in readers:
+        raise UsageError(
+            f"No trace says what {model} should reply. For {job.name}, train one of: {', '.join(readers)}."
+        )
+    if is_reader and given.method not in (None, job.default):
+        raise UsageError(f"{model} is a reader of {job.default}, and cannot learn {given.method}. Name a chat model.")
+    plain = given.method or (
+        None if student_in(given.adapter) else "direct" if model and not is_reader else job.default
+    )
+    settings, start = with_adapter(
+        job, given.model_copy(update={"method": plain, "model": None if is_reader else given.model})
+    )
+    if start and start.folder == recipe.output.resolve():
+        raise UsageError(f"{recipe.output} holds the adapter to go on from. Choose another folder for the new one.")
+    method = str(settings.method)
+    if not uses_specialists(settings, job.method(method).specialists):
+        return ChatPupil(job, method, str(settings.model or DEFAULT_MODEL), settings.device), settings, start
+    model = model or (start.base if start else readers[0])
+    if start and not start.is_for(model):
+        raise UsageError(f"{given.adapter} is an adapter for {start.base}, not {model}. Drop --student.")
+    return ReaderPupil(job, method, model, settings.device), settings, start
+
+
+def teacher_of(recipe: Recipe, job: Job, pupil: Pupil) -> Settings | Path | None:
+    """With its method: its program's, or else the student's, or for a reader's chat teacher the plain one."""
+    teacher = recipe.teacher
+    if not isinstance(teacher, Settings):
+        return teacher
+    if teacher.program:
+        return with_program(job, teacher, open_program(teacher.program))
+    is_plain = isinstance(pupil, ReaderPupil) and (teacher.model or teacher.base_url)
+    return teacher.model_copy(update={"method": teacher.method or ("direct" if is_plain else pupil.method)})
+
+
+def noise_maker(recipe: Recipe, job: Job) -> str:
+    writes = _is_chat_model(recipe.teacher, job)
+    if recipe.noise is None:
+        return "none" if job.inputs not in NOISE else "teacher" if writes else "code"
+    if recipe.noise not in NOISE_MAKERS:
+        raise UsageError(f"Unknown --noise {recipe.noise!r}. Choose from: {', '.join(NOISE_MAKERS)}.")
+    if recipe.noise != "none" and job.inputs not in NOISE:
+        raise UsageError(f"{job.name} has no noisy rows. Drop --noise.")
+    if recipe.noise == "teacher" and not writes:
+        raise UsageError("--noise teacher needs a chat model as the teacher. Use --noise code.")
+    return recipe.noise
+
+
+def check_teaching(recipe: Recipe, job: Job, pupil: Pupil, taught: str | None) -> None:
+    """`taught` is the teacher's method; None for a file, whose traces say theirs."""
+    if recipe.hint and not _is_chat_model(recipe.teacher, job):
+        raise UsageError("Only a chat model can take a hint. Drop --hint.")
+    is_reader, (signature, *others) = isinstance(pupil, ReaderPupil), pupil.signatures.values()
+    if is_reader or taught in (None, pupil.method):
+        return
+    if others:
+        raise UsageError(f"{pupil.method} makes several calls, and needs a teacher that runs it too, not {taught}.")
+    steps = str(taught).startswith("sqv") or taught == job.default
+    if ("think" in signature.output_fields and not steps) or (
+        len(signature.output_fields) > 1 and taught in (GOLD, "direct")
+    ):
+        fix = "Use --method direct, or another teacher."
+        raise UsageError(f"A teacher that gives {taught} does not write the reasoning of {pupil.method}. {fix}")
+
+
+def _is_chat_model(teacher: object, job: Job) -> bool:
+    return isinstance(teacher, Settings) and not uses_specialists(
+        teacher, job.method(teacher.method or job.default).specialists
+    )

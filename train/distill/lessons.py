@@ -1,0 +1,95 @@
+"""A trace as calls for a chat student: the teacher's own if both run one method, or else one call written from it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import dspy
+
+from veridic.inputs import Inputs
+from veridic.programs.answer.candidates import is_rewording
+from veridic.programs.decision import Decision
+from veridic.signatures import distilling as say
+from veridic.signatures.answer import CONFLICT, UNANSWERABLE
+from veridic.train.distill.teachers import Call, calls_in
+from veridic.types import Result
+
+_QUOTE_WORDS = 24  # Within a field's bound, at which a longer quote would be ended.
+_RIVAL_WORDS = 8
+
+
+def lessons_in(trace: Result, row: Inputs, program: dspy.Module, method: str, decision: Decision) -> list[Call]:
+    """Empty if the trace lacks what the student's reply must hold."""
+    if trace.method == method and (calls := calls_in(trace)):
+        return calls
+    (name, stage), *others = program.named_predictors()
+    outputs: dict[str, Any] = {decision.field: decision.write(str(trace.verdict), trace.answer)}
+    if think := stage.signature.output_fields.get("think"):
+        (form,) = get_args(think.annotation)
+        steps = [step.model_dump() for step in trace.steps if step.stage == "sqv"] or _in_sqv_form(trace, row)
+        outputs["think"] = [_filled(form, step) for step in steps]
+    if "reasoning" in stage.signature.output_fields:
+        outputs["reasoning"] = _reasoning(trace, decision)
+    if others or not all(outputs.get(field) for field in stage.signature.output_fields):
+        return []
+    return [Call(name=name, inputs=decision.shown(row), outputs=outputs)]
+
+
+def _reasoning(trace: Result, decision: Decision) -> str:
+    """The teacher's last reasons for its verdict, or else what its steps assert, or else its quotes."""
+    for call in reversed(calls_in(trace)):
+        reasons = call.outputs.get("reasoning") or call.outputs.get("reasons")
+        if reasons and decision.field in call.outputs and decision.read(call.inputs | call.outputs) == trace.verdict:
+            return str(reasons)
+    paths: list[list[str]] = [[]]
+    for step in (step.model_dump() for step in trace.steps):
+        paths[-1] += step.get("statements", [])
+        if step["stage"] == "vote":
+            won = step["verdict"] == trace.verdict and step["answer"] == trace.answer
+            paths[-1:] = [paths[-1], []] if won else [[]]
+    quotes = [say.QUOTED.format(quote=_clipped(each.quote, trace.answer or "")) for each in trace.evidence]
+    return " ".join(dict.fromkeys(paths[0] or quotes))
+
+
+def _filled(form: Any, step: Mapping[str, Any]) -> dict[str, Any]:
+    """A step in the student's format, which may be a reduced one."""
+    step = {**step, "certainty": step.get("certainty") or f"{step.get('evidence')} {step.get('conclusion')}"}
+    return {
+        name: (step.get(name) or "") if field.annotation is str else _filled(field.annotation, step)
+        for name, field in form.model_fields.items()
+    }
+
+
+def _in_sqv_form(trace: Result, row: Any) -> list[dict[str, str]]:
+    """The candidates that `grounded` weighed: its best is the thesis, and the strongest other the antithesis."""
+    if not any(step.stage == "signals" for step in trace.steps):
+        return []
+    readings = [step.model_dump() for step in trace.steps if step.stage == "readings"]
+    if not readings:
+        parts = say.NOTHING_FOUND, say.DOUBT_OF_NOTHING, say.NO_RIVAL, say.NO_QUOTE, say.SILENT
+    else:
+        best, *others = readings
+        if trace.verdict == CONFLICT:
+            rival = next(each for each in others if each["answer"] == trace.candidates[1])
+        else:
+            standing = (each for each in others if each["found"] > 0 and len(each["answer"].split()) <= _RIVAL_WORDS)
+            rival = next((each for each in standing if not is_rewording(each["answer"], best["answer"], "")), {})
+        quoted = rival if trace.verdict == CONFLICT else best
+        endings = {CONFLICT: say.CLASH, UNANSWERABLE: say.SILENT}
+        parts = (
+            best["answer"],
+            say.DOUBT,
+            say.RIVAL.format(rival=rival["answer"]) if rival else say.NO_RIVAL,
+            f'"{_clipped(quoted["quote"], quoted["answer"])}"',
+            endings.get(str(trace.verdict), say.HOLDS.format(answer=best["answer"])),
+        )
+    names = ("sub_question", "sub_answer", "counterfactual", "second_look", "evidence", "conclusion")
+    return [{name: " ".join(text.split()) for name, text in zip(names, (row.question, *parts), strict=True)}]
+
+
+def _clipped(quote: str, phrase: str) -> str:
+    """The words of `quote` around `phrase`."""
+    words, found = quote.split(), re.search(re.escape(phrase), quote, re.IGNORECASE)
+    end = len(quote[: found.end()].split()) if found else 0
+    end = min(len(words), max(end + _QUOTE_WORDS // 3, _QUOTE_WORDS))
+    return " ".join(words[max(0, end - _QUOTE_WORDS) : end])

@@ -1,0 +1,53 @@
+"""Whether a student's training fits in memory, judged from its configuration alone."""
+
+import gc
+
+import psutil
+import torch
+
+from veridic.errors import UsageError
+from veridic.models.embedded.engine import unload
+from veridic.models.hub import quiet_loading
+from veridic.models.specialists import reading, weights
+from veridic.train.distill.students import Pupil
+
+_GB = 1e9
+_OVERHEAD = 0.7 * _GB
+_KEPT = 2.5  # Numbers that the backward pass keeps of a token, for each output of a linear layer.
+_MOST_KEPT = 4.5 * _GB  # On a CPU. Beyond it, a third more time for checkpointing is the smaller cost.
+
+
+def needs_checkpointing(pupil: Pupil, read: int, written: int) -> bool:
+    """Whether activations must be computed again to save memory. Raises if even that will not do."""
+    try:
+        with quiet_loading(), torch.device("meta"):
+            model = pupil.auto_class.from_config(pupil.config)
+    except (ValueError, RuntimeError, ImportError) as error:
+        raise UsageError(f"Cannot train {pupil.files.name}: {str(error).splitlines()[0]}") from None
+    head, size, config = model.get_output_embeddings(), pupil.dtype.itemsize, pupil.config.get_text_config()
+    widths = sum(
+        each.out_features for each in model.modules() if isinstance(each, torch.nn.Linear) and each is not head
+    )
+    if not widths:
+        raise UsageError(f"{pupil.files.name} has no linear layers for LoRA to adapt. Name another student.")
+    logits = 3 * 4 * written * (head.out_features if head else 0)
+    fixed = _OVERHEAD + size * sum(each.numel() for each in model.parameters()) + logits
+    kept = _KEPT * size * (read + written) * widths
+    least, free = fixed + 3 * kept / config.num_hidden_layers, free_bytes(pupil.device)
+    if least > free:
+        sizes = f"about {least / _GB:.1f} GB, and {pupil.device.type} has {free / _GB:.1f} GB free"
+        raise UsageError(f"Training {pupil.files.name} takes {sizes}. Name a smaller student, or lower --max-length.")
+    return pupil.device.type == "cuda" or kept > min(_MOST_KEPT, free - fixed)
+
+
+def free_bytes(device: torch.device) -> int:
+    return int(torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available)
+
+
+def release_models() -> None:
+    """Between stages, so that a teacher and a student are never in memory together."""
+    unload()
+    weights.load.cache_clear()
+    reading.encoded_once.cache_clear()
+    gc.collect()
+    torch.cuda.empty_cache()

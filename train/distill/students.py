@@ -1,0 +1,170 @@
+"""The two kinds of student: a chat model, and a reader of `grounded`. Each learns the very input that it will get."""
+
+import re
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import torch
+from dspy.adapters.base import prompt_to_openai_messages
+from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
+
+from veridic.errors import RowError, UsageError
+from veridic.inputs import Inputs
+from veridic.jobs import Job
+from veridic.models.adapter import CompactAdapter, tags_of
+from veridic.models.clients import is_hosted
+from veridic.models.embedded.hardware import pick_device, pick_dtype
+from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_model, stops_of
+from veridic.models.embedded.vocabulary import Vocabulary
+from veridic.models.hub import ModelFiles
+from veridic.models.markup import defused
+from veridic.models.specialists import losses, weights
+from veridic.models.specialists.engine import KINDS
+from veridic.models.specialists.kinds import Entailment, Extractive, TextToText, stage_key
+from veridic.train.distill.lessons import lessons_in
+from veridic.train.distill.readings import READINGS
+from veridic.train.distill.teachers import Call
+from veridic.types import Result
+
+_TASKS = {Entailment: "SEQ_CLS", TextToText: "SEQ_2_SEQ_LM", Extractive: "QUESTION_ANS"}
+
+
+class Pupil(ABC):
+    """A student before and during its training."""
+
+    task: str  # In peft's words.
+    auto_class: Any
+    config: Any
+    dtype = torch.float32
+
+    def __init__(self, job: Job, method: str, model: str, device: str | None) -> None:
+        self.job, self.method, self.program = job, method, job.method(method).build()
+        self.signatures = {name: stage.signature for name, stage in self.program.named_predictors()}
+        self.files, self.device = ModelFiles(model), pick_device(device)
+
+    @abstractmethod
+    def lessons(self, trace: Result, row: Inputs) -> list[Call]: ...
+
+    @abstractmethod
+    def length(self, call: Call) -> tuple[int, int]:
+        """The tokens that it reads, and those that it writes."""
+
+    @abstractmethod
+    def load(self) -> Any: ...
+
+    @abstractmethod
+    def loss(self, model: Any, call: Call) -> torch.Tensor: ...
+
+    def fits(self, call: Call, max_length: int) -> bool:
+        try:
+            return max(self.length(call)) <= max_length
+        except RowError:
+            return False
+
+    def served(self, taught: set[str]) -> list[str]:
+        """The stages that the adapter is for, if not all."""
+        return []
+
+    def messages(self, call: Call) -> list[dict[str, str]]:
+        adapter, signature, inputs = CompactAdapter(), self.signatures[call.name], defused(call.inputs)
+        reply = adapter.format_assistant_message_content(signature, inputs | call.outputs)
+        return [
+            *prompt_to_openai_messages(adapter.format(signature, [], inputs)),
+            {"role": "assistant", "content": reply},
+        ]
+
+
+class ChatPupil(Pupil):
+    task, auto_class = "CAUSAL_LM", AutoModelForCausalLM
+
+    def __init__(self, job: Job, method: str, model: str, device: str | None) -> None:
+        if is_hosted(model):
+            raise UsageError(
+                f"{model} runs at its provider, and cannot be trained here. Name an open model or a folder."
+            )
+        super().__init__(job, method, model, device)
+        self.config, self.tokenizer = chat_config_and_tokenizer(self.files)
+        if getattr(self.config, "quantization_config", None):
+            raise UsageError(f"{model} is quantised, and cannot be trained here. Name its original.")
+        self.dtype = torch.bfloat16 if pick_dtype(self.device) == torch.bfloat16 else torch.float32
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        declares = (self.files.folder / "generation_config.json").exists()
+        declared = GenerationConfig.from_pretrained(self.files.folder) if declares else self.config.get_text_config()
+        return Vocabulary(self.tokenizer, len(self.tokenizer), stops_of(self.tokenizer, declared))
+
+    @cached_property
+    def _end(self) -> int:
+        """What ends a turn in this model's template, which need not be its end of text."""
+        turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "§"}]
+        after = self.tokenizer.apply_chat_template(turns, tokenize=False).rpartition("§")[2]
+        stops = self._vocabulary.stops
+        return next((token for token in self._vocabulary.encode_markup(after) if token in stops), stops[0])
+
+    def tokens(self, call: Call) -> tuple[list[int], list[int]]:
+        """The reply's tags are tokenised apart from its text, as the engine puts them in."""
+        *asked, reply = self.messages(call)
+        prompt, thinks = self._vocabulary.prompt(asked)
+        tags = "|".join(map(re.escape, tags_of(self.signatures[call.name])))
+        pieces = re.split(rf"(</?(?:{tags})>\n?)", reply["content"])
+        opening = self._vocabulary.encode_markup("</think>") if thinks else []
+        return prompt, [*opening, *(token for piece in pieces for token in self._vocabulary.encode(piece)), self._end]
+
+    def lessons(self, trace: Result, row: Inputs) -> list[Call]:
+        lessons = lessons_in(trace, row, self.program, self.method, self.job.decision)
+        return [call for call in lessons if call.name in self.signatures]
+
+    def length(self, call: Call) -> tuple[int, int]:
+        prompt, reply = map(len, self.tokens(call))
+        if prompt + reply > (getattr(self.config.get_text_config(), "max_position_embeddings", None) or prompt + reply):
+            raise RowError("overflow", "The example does not fit the student's window.")
+        return prompt, reply
+
+    def load(self) -> Any:
+        return chat_model(self.files, self.device, self.dtype)
+
+    def loss(self, model: Any, call: Call) -> torch.Tensor:
+        prompt, reply = self.tokens(call)
+        tokens = torch.tensor([prompt + reply], device=self.device)
+        logits = model(input_ids=tokens[:, :-1], logits_to_keep=len(reply), use_cache=False).logits[0, -len(reply) :]
+        return torch.nn.functional.cross_entropy(logits.float(), tokens[0, -len(reply) :])
+
+
+class ReaderPupil(Pupil):
+    def __init__(self, job: Job, method: str, model: str, device: str | None) -> None:
+        super().__init__(job, method, model, device)
+        readers = job.method(method).specialists
+        self._kinds = {name: readers[sig] for name, sig in self.signatures.items() if readers[sig].model == model}
+        kind = type(next(iter(self._kinds.values())))
+        self.task, self.auto_class = _TASKS[kind], KINDS[kind][0]
+        self.config = AutoConfig.from_pretrained(self.files.folder, trust_remote_code=False)
+        self.tokenizer = weights.tokenizer_in(self.files.folder)
+
+    def lessons(self, trace: Result, row: Inputs) -> list[Call]:
+        readings, _ = READINGS[type(self.program)]
+        return [call for call in readings(self.program, row, trace) if call.name in self._kinds]
+
+    def length(self, call: Call) -> tuple[int, int]:
+        return losses.length(self._kinds[call.name], self.tokenizer, defused(call.inputs)), 0
+
+    def load(self) -> Any:
+        return weights.fresh(self.files.with_weights(), self.files.name, self.auto_class, self.device).model
+
+    def loss(self, model: Any, call: Call) -> torch.Tensor:
+        (reply,), loaded = call.outputs.values(), weights.Weights(model, self.tokenizer)
+        return losses.loss(self._kinds[call.name], loaded, defused(call.inputs), reply, call.scores)
+
+    def served(self, taught: set[str]) -> list[str]:
+        """Those that were taught, and any that scores answers to the same prompt."""
+        prompts = {getattr(self._kinds[name], "prompt", name) for name in taught}
+        alike = [name for name, kind in self._kinds.items() if getattr(kind, "prompt", name) in prompts]
+        return [stage_key(self.signatures[name]) for name in alike]
+
+
+def teachable_readers(job: Job, method: str) -> list[str]:
+    """The models that can be students in `method`, the default first."""
+    program, readers = job.method(method).build(), job.method(method).specialists
+    stages = READINGS[type(program)][1] if readers else ()
+    return list(dict.fromkeys(readers[getattr(program, name).signature].model for name in stages))

@@ -1,0 +1,89 @@
+"""The folder `work` within a student's: what each stage made, and from what."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from veridic.batch.journal import Progress, run_to_file, write_whole
+from veridic.batch.rows import Row as FileRow
+from veridic.batch.rows import items_of, read_rows, to_json
+from veridic.batch.runner import Runner
+from veridic.digests import digest
+from veridic.errors import UsageError
+from veridic.eval.benchmarks.base import Row
+from veridic.types import Result
+
+FORMAT_VERSION = 1
+# Each file, and the stage that writes it.
+FILES = {
+    "rows": "noise",
+    "aside": "noise",
+    "calibration": "noise",
+    "traces": "traces",
+    "examples": "filter",
+    "chat": "filter",
+}
+
+
+class Workspace:
+    def __init__(self, output: Path) -> None:
+        self.folder = output / "work"
+        self._state = self.folder / "state.json"
+        if output.exists() and not self._state.exists() and (output.is_file() or any(output.iterdir())):
+            raise UsageError(f"{output} exists, and is not the folder of a distillation. Choose another.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if not self._state.exists():
+                write_whole(self._state, [json.dumps({"format_version": FORMAT_VERSION})])
+            with FileLock(self.folder / "lock", blocking=False):
+                yield
+        except Timeout:
+            raise UsageError(f"Another run is writing {self.folder.parent}. Wait, or choose another folder.") from None
+        except OSError as error:
+            fix = "What is finished is kept: fix that, and run the same command again."
+            raise UsageError(f"Cannot write {error.filename or self.folder}: {error.strerror}. {fix}") from error
+
+    def _states(self) -> dict[str, Any]:
+        try:
+            states = dict(json.loads(self._state.read_bytes()))
+            newer = states["format_version"] > FORMAT_VERSION
+        except (ValueError, KeyError, TypeError):
+            raise UsageError(f"{self._state} is damaged. Choose another folder: paid replies are cached.") from None
+        if newer:
+            raise UsageError(f"{self.folder} was written by a newer Veridic. Upgrade, or choose another folder.")
+        return states
+
+    def noted(self, stage: str) -> dict[str, Any]:
+        return dict(self._states().get(stage, {}))
+
+    def note(self, stage: str, **facts: Any) -> None:
+        write_whole(self._state, [json.dumps(self._states() | {stage: facts}, indent=1)])
+
+    def path(self, name: str) -> Path:
+        return self.folder / f"{name}.jsonl"
+
+    def write(self, name: str, lines: Iterable[Any]) -> None:
+        write_whole(self.path(name), map(to_json, lines))
+
+    def require(self, name: str) -> Path:
+        if not self.path(name).exists():
+            raise UsageError(f"{self.path(name)} is not there yet. Run --stage {FILES[name]} first, or all stages.")
+        return self.path(name)
+
+    def read(self, name: str) -> list[Row]:
+        rows = read_rows(self.require(name), "utf-8")
+        if broken := next((row for row in rows if row.fault), None):
+            raise UsageError(f"{self.path(name)}, line {broken.line}: {broken.fault}")
+        return [dict(row.columns) for row in rows]
+
+    def results(self, runner: Runner, rows: Sequence[Row], progress: Progress) -> list[Result]:
+        """Journalled under all that they depend on, so that no change of the recipe costs an earlier run."""
+        output = self.folder / "runs" / f"{digest([runner.identity, rows])[:16]}.jsonl"
+        return run_to_file(runner, items_of(map(FileRow, rows), runner.job.inputs), output, None, progress)

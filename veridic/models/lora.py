@@ -1,0 +1,73 @@
+"""A LoRA adapter in PEFT's folder format, and putting it on its base model."""
+
+import hashlib
+import json
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from veridic.errors import UsageError
+
+CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+NO_ADAPTER = "none"  # In place of one that ships.
+
+
+@dataclass(frozen=True)
+class Lora:
+    folder: Path
+    base: str
+    revision: str  # Of the files' content, so that no reply of the base or of another student is taken for its own.
+    stages: tuple[str, ...] = ()  # Those that a reader was trained for. Without any, it serves all of its base's.
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        try:
+            written = (folder / CONFIG).read_bytes()
+            with (folder / WEIGHTS).open("rb") as weights:
+                revision = hashlib.file_digest(weights, lambda: hashlib.sha256(written)).hexdigest()[:16]
+            config = json.loads(written)
+            kind, base = config["peft_type"], config["base_model_name_or_path"]
+        except OSError as error:
+            fix = f"An adapter is a folder with {CONFIG} and {WEIGHTS}."
+            raise UsageError(f"Cannot read {error.filename}: {error.strerror}. {fix}") from None
+        except (ValueError, KeyError, TypeError):
+            raise UsageError(f"{folder / CONFIG} is damaged, or is not PEFT's.") from None
+        if kind != "LORA" or not isinstance(base, str):
+            raise UsageError(f"{folder} is not a LoRA adapter that names its base model.")
+        return cls(folder.resolve(), base, revision)
+
+    def is_for(self, model: str) -> bool:
+        """A model's folder can move or be a download, so there the last part of the name decides."""
+        ours, theirs = self.base, model.removeprefix("hf:")
+        in_folder = Path(ours).is_absolute() or Path(theirs).expanduser().is_dir()
+        return ours == theirs or (in_folder and Path(ours).name == Path(theirs).resolve().name)
+
+    def serves(self, stage: str, model: str) -> bool:
+        return self.is_for(model) and (stage in self.stages or not self.stages)
+
+    def wrapped(self, model: Any, *, trainable: bool = False) -> Any:
+        """`model` as a `PeftModel`, with all of the adapter's weights or not at all."""
+        from peft import PeftModel, get_peft_model_state_dict
+        from safetensors import SafetensorError, safe_open
+
+        try:
+            with warnings.catch_warnings(action="ignore"), safe_open(self.folder / WEIGHTS, "pt") as stored:
+                adapted = PeftModel.from_pretrained(model, self.folder, is_trainable=trainable)
+                wanted = get_peft_model_state_dict(adapted, save_embedding_layers=False)
+                if missing := wanted.keys() - set(stored.keys()):  # peft would leave them as they were made.
+                    raise ValueError(f"it lacks {min(missing)}")
+        except (ValueError, RuntimeError, TypeError, SafetensorError) as error:
+            cause = " ".join(str(error).split())[:200].rstrip(".")
+            raise UsageError(f"The adapter {self.folder} is damaged, or does not fit {self.base}: {cause}.") from None
+        return adapted
+
+    def applied(self, model: Any) -> Any:
+        """For inference. Merged into 16-bit weights, much of what was learned would be rounded away."""
+        adapted = self.wrapped(model)
+        return (adapted.merge_and_unload() if model.dtype.itemsize == 4 else adapted.get_base_model()).eval()
+
+
+def identity_of(lora: Lora | None) -> dict[str, str]:
+    """What an adapter adds to an engine's identity."""
+    return {"adapter": lora.revision} if lora else {}
