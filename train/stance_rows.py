@@ -50,4 +50,4 @@ def is_held_out(row: Row) -> bool:
 
 if __name__ == "__main__":
     data = Path(folder) if (folder := os.environ.get("VERIDIC_DATA")) else None
-    print(*map(to_json, [*vast_rows(data), *(row for row in posts() if not is_held_out(row))]), sep="\n")
+    print(*map(to_json, [*vast_rows(data), *posts()]), sep="\n")

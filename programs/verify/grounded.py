@@ -38,9 +38,11 @@ _SHORT_WORDS = 8
 _SURE = 3.0  # The log-odds given to what code has settled, and the most that a reader's preference counts for.
 # Support beyond these bounds is clear without a review, and is given the review that such claims get on average.
 _CLEARLY_NOT, _CLEARLY, _REVIEW_IF_NOT, _REVIEW_IF_SO = -6.0, 3.9, -0.9, 3.3
+_COPIED = 6.0
 _ENOUGH_READ = 0.5  # Of the context. With less, evidence may have been missed.
 _LEAST_RELEVANCE = 0.15
 _YES_OR_NO = re.compile(r"(yes|no)(?:[.,!;:]| [-–—]|$)", re.IGNORECASE)
+_ECHO = re.compile(r"(?:it|they|he|she|you|there) (?:did|does|do|is|are|was|were|can|has|have)(n?['’]t| ?not)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class GroundedVerify(dspy.Module):
             warning = "The context is empty, so no model was asked."
             return outcome(verdict="incorrect", reason="unsupported", warnings=[warning])
         first = claims[0].statement.removesuffix(".")
+        if question and (echo := _ECHO.fullmatch(first)):
+            first = "no" if echo[1] else "yes"
         if question and (opening := _YES_OR_NO.match(first)):
             word = self.compared(claims[0], opening[1].lower(), question, sentences)
             if len(words(first)) > 1:  # "No, it costs 3 euros" must hold twice over.
@@ -96,7 +100,8 @@ class GroundedVerify(dspy.Module):
     def judged(self, claim: Claim, sentences: list[Span]) -> Check:
         evidence = covering(claim.statement, sentences, CLAIM_CHARACTERS)
         asked, context = {"evidence": joined(evidence), "claim": claim.statement}, joined(sentences)
-        support = odds(scores_of(self.judge, **asked), "correct", "incorrect")
+        is_copied = claim.is_code and _stands_in(claim.statement, context)  # Readers make little of a command.
+        support = _COPIED if is_copied else odds(scores_of(self.judge, **asked), "correct", "incorrect")
         if _CLEARLY_NOT <= support <= _CLEARLY:
             review = odds(scores_of(self.review, **asked), "yes", "no")
         else:
@@ -186,6 +191,10 @@ def _stating(answer: str, question: str, evidence: list[Span]) -> list[Span]:
     if _YES_OR_NO.match(answer):
         return bearing_on(question, evidence, fewest=1)
     return [span for span in evidence if occurs(answer, span.text)][:1]
+
+
+def _stands_in(code: str, context: str) -> bool:
+    return bool(re.search(rf"(?<![\w/-]){re.escape(code)}(?![\w/-]|[.,]\w)", context))
 
 
 def _absent_share(answer: str, context: str) -> float:

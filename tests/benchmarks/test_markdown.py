@@ -17,7 +17,7 @@ def pairs(split):
     return [json.loads(line) for line in text.splitlines()]
 
 
-@pytest.mark.parametrize(("split", "size"), [("dev", 30), ("test", 100)])
+@pytest.mark.parametrize(("split", "size"), [("dev", 90), ("test", 100)])
 def test_each_split_is_valid_and_even_in_labels_styles_and_changes(split, size):
     rows = MARKDOWN.rows(split)
     assert Counter(row["label"] for row in rows) == {"correct": size, "incorrect": size}

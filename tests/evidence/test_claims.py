@@ -22,6 +22,12 @@ def statements(answer):
         "I couldn't find that in the provided documents.",
         "I’m sorry, but I don’t have enough information to answer that. Let me know if you need anything else!",
         "I don't know.",
+        "I'm sorry to hear that! It depends on what matters most to you. Good luck!",
+        "Just say the word if you want a list.",
+        "As for the fee, that information is not included in these excerpts.",
+        "The cause isn't discussed in the available sources.",
+        "Whether colour plays a role is something the text doesn't address.",
+        "The documentation I was given doesn't list compatible vehicles.",
         "I'm happy to explain any of this further.",
         "I can go into more detail.",
         "Unfortunately, the provided context does not mention the 2023 price.",
@@ -219,3 +225,19 @@ def test_courtesies_and_admitted_gaps_beside_a_fact_are_no_claims(chatter):
     assert [claim.statement for claim in claims_in(f"The tunnel opened in 1990. {chatter}")] == [
         "The tunnel opened in 1990."
     ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("Tips are not repaid.[^1]\n\n[^1]: Travel policy, section 4\n[^2]: Rates, 2024", ["Tips are not repaid."]),
+        ("Benefits\n--------\nThe coating is hard.", ["The coating is hard."]),
+        ("Paris\n---\nThe city is old.", ["Paris.", "The city is old."]),
+        ("**Step 1:** Wait 2 minutes.\n\nStep 2: Scan the code.", ["Wait 2 minutes.", "Scan the code."]),
+        ("Three stops on the way:\n\n- Kirrin Bay", ["Stops on the way: Kirrin Bay."]),
+        ("Three days before the trip:\n\n- Packing", ["Three days before the trip: Packing."]),
+        ("It depends on the weight of the parcel.", ["It depends on the weight of the parcel."]),
+    ],
+)
+def test_what_only_arranges_an_answer_is_left_out_of_its_claims(answer, expected):
+    assert statements(answer) == expected

@@ -129,3 +129,18 @@ def test_prompt_optimizers_need_a_chat_reader(cli, compile_):
     assert {demo["stance"] for demo in program["stages"]["label"]["demos"]} == {"favor", "against", "neutral"}
     done = cli("compile", "stance", "rows.jsonl", "--method", "grounded", "--optimizer", "gepa")
     assert done.refused("--optimizer calibrate", "--model")
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"), [("stilt down --steps 30", "correct"), ("stilt down --steps 3", "incorrect")]
+)
+def test_code_that_stands_in_the_context_needs_no_reader(server, grounded, code, verdict):
+    server.script = lambda body: "incorrect" if "or incorrect" in prompt_of(body) else "no"
+    result = veridic.verify(answer=f"```\n{code}\n```", context="Run stilt down --steps 30 to revert.", **grounded)
+    assert result.verdict == verdict
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [("It did.", "correct"), ("It didn't.", "incorrect")])
+def test_an_echo_of_the_question_is_a_yes_or_no(server, grounded, answer, verdict):
+    server.script = lambda body: "yes" if "<choices>" in prompt_of(body) else fill(body, answer="yes")
+    assert veridic.verify(question="Did it open?", answer=answer, context=CONTEXT, **grounded).verdict == verdict

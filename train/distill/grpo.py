@@ -1,6 +1,7 @@
 """GRPO after the supervised training, with the reward of FaithThinker's ablation: accuracy plus format, each 0 or 1."""
 
 import tempfile
+import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
@@ -34,7 +35,8 @@ def reward(pupil: ChatPupil, example: Call, reply: str) -> float:
     verdict, wanted = (decision.read(example.inputs | each) for each in (outputs, example.outputs))
     gold = example.outputs[decision.field]
     right = verdict == wanted and (verdict in decision.abstentions or string_match(outputs[decision.field], [gold]))
-    return float(right) + ("think" not in outputs or is_well_formed(outputs["think"], signature.instructions))
+    has_steps = "think" in signature.output_fields
+    return float(right) + (not has_steps or is_well_formed(outputs.get("think", []), signature.instructions))
 
 
 def reinforce(
@@ -54,7 +56,7 @@ def reinforce(
         return given
 
     prompts = Dataset.from_list([{"prompt": pupil.messages(each)[:-1], "number": n} for n, each in enumerate(examples)])
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore", category=FutureWarning):
         options = GRPOConfig(
             scratch,
             max_steps=training.grpo_steps,

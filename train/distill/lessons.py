@@ -43,7 +43,7 @@ def _reasoning(trace: Result, decision: Decision) -> str:
             return str(reasons)
     paths: list[list[str]] = [[]]
     for step in (step.model_dump() for step in trace.steps):
-        paths[-1] += step.get("statements", [])
+        paths[-1] += step.get("statements") or [*filter(None, [step.get("reasons")])]
         if step["stage"] == "vote":
             won = step["verdict"] == trace.verdict and step["answer"] == trace.answer
             paths[-1:] = [paths[-1], []] if won else [[]]

@@ -10,6 +10,7 @@ import random
 import shutil
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -36,11 +37,13 @@ def adapted(pupil: Pupil, start: Lora | None, training: Training, checkpointing:
     torch.manual_seed(training.seed)
     base = pupil.load()
     if checkpointing and base.supports_gradient_checkpointing:
-        base.gradient_checkpointing_enable({"use_reentrant": False})
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Its new name is not in all of v5.
+            base.gradient_checkpointing_enable({"use_reentrant": False})
     sizes = {"r": training.rank, "lora_alpha": 2 * training.rank}
     depth = pupil.config.get_text_config().num_hidden_layers
     frozen = "|".join(map(str, range(depth - (training.layers or depth))))
-    places = {"target_modules": "all-linear", "exclude_modules": rf"\D*\.({frozen})\..*" if frozen else None}
+    skipped = ["qa_outputs"] * (pupil.task == "QUESTION_ANS") + [rf"\D*\.({frozen})\..*"] * bool(frozen)
+    places = {"target_modules": "all-linear", "exclude_modules": "|".join(skipped) or None}  # A head is trained whole.
     new = LoraConfig(task_type=pupil.task, **places, **sizes)
     model = start.wrapped(base, trainable=True) if start else get_peft_model(base, new)
     return model.train(checkpointing)  # Which only that needs. Dropout is slow on a CPU.

@@ -14,8 +14,11 @@ def _pattern(text: str) -> re.Pattern[str]:
 _GIVEN = r"(?:provided|given|retrieved|available|supplied|above|attached|shared)"
 _SOURCE = rf"""(?:(?:the|this|these|your|my|both) )?(?:{_GIVEN} )?
     (?:context|passage|document|documentation|doc|text|article|source|excerpt|information|summary|search result
-    |knowledge base)s?\b(?: \d+)?(?: (?:you(?:'ve| have)? )?{_GIVEN}| I have(?: access to)?)?"""
+    |knowledge base)s?\b(?: \d+)?
+    (?: (?:you(?:'ve| have)? |I(?: was| have been|'ve been) )?{_GIVEN}| I (?:have(?: access to)?|found|can see))?"""
 _NOT = r"(?:n't| not|not)"
+_TELL = r"(?:mention|say|state|specify|address|discuss|cover|indicate|answer|describe|explain|list|include|go into)"
+_TOLD = rf"(?:{_TELL}(?:e?d)?|said|specified|found|determined|{_GIVEN})"
 _FACTS = r"(?:information|details?|mention|answer|data|indication|context|specifics)\b"
 
 _OPENING = _pattern(rf"""(?:
@@ -23,7 +26,8 @@ _OPENING = _pattern(rf"""(?:
     |sure(?: thing)?|certainly|of course|okay|(?:that's a |what a )?(?:great|good|excellent) question
     |thanks?(?: you)?(?: (?:so|very) much)?(?: for (?:\w+ing|your|the)(?: [a-z]+){{0,3}})?|you're welcome
     |congratulations(?: on(?: [a-z]+){{1,4}})?
-    |(?:I'm |I am )?(?:so |very )?sorry|I apologi[sz]e(?: for (?:the|any) \w+)?|unfortunately|however|overall
+    |(?:I'm |I am )?(?:so |very )?sorry(?: (?:to hear|about) (?:that|this))?
+    |I apologi[sz]e(?: for (?:the|any) \w+)?|unfortunately|however|overall
     |in (?:summary|short|conclusion|addition)|to (?:summari[sz]e|sum up|answer your question)|additionally|furthermore
     |moreover|also|as an AI(?: \w+)?(?: model)?
     |(?:according to|based (?:\w+ )?on|as (?:\w+ )?(?:in|by)|from|per|in)(?: {_SOURCE}|(?=,))
@@ -47,19 +51,21 @@ _REFUSAL = _pattern(rf"""
     (?:mention|say|state|specify)\b
     |{_SOURCE} (?:does|do|did){_NOT} (?:\w+ ){{0,2}}
     (?:contain|provide|include|give|offer|have) (?:\S+ ){{0,3}}{_FACTS}
-    |{_SOURCE} (?:(?:does|do|did){_NOT} (?:\w+ly )?(?:address|discuss|cover|indicate|answer|describe|explain|list)\b
+    |{_SOURCE} (?:(?:does|do|did){_NOT} (?:\w+ly )?(?!include){_TELL}\b
     |(?:says?|contains?|provides?|makes?|gives?|has|have) (?:nothing|no (?:\w+ )?{_FACTS})
     |(?:is|are) (?:silent|insufficient))
     |none of {_SOURCE}
     |(?:there(?:'s| is| are)(?: no|{_NOT} (?:enough|any)| insufficient)|no|not enough|insufficient) (?:\w+ )?
     (?:information|mention)\b(?=\W*$| (?:about|on|of|regarding|in|to|found)\b
     |(?: is| was)? (?:found|available|provided|given)(?:\W*$| (?:about|on|regarding|in)\b))
-    |(?:[^,]{{0,80}} (?:is|are|was|can|could))?(?:^not|{_NOT})(?: be)?(?: \w+ly)?
-    (?: (?:mentioned|specified|stated|found|covered|determined|answered|{_GIVEN}))? (?:in|from|by) {_SOURCE}\W*$""")
+    |(?:as for [^,]{{0,60}}, )?(?:[^,]{{0,80}} (?:is|are|was|can|could))?(?:^not|{_NOT})(?: be)?(?: \w+ly)?
+    (?: {_TOLD})? (?:anywhere )?(?:in|from|by) {_SOURCE}\W*$
+    |[^,]{{0,80}} (?:is something|,? which) {_SOURCE} (?:does|do){_NOT} {_TELL}\W*$""")
 _EXPANDS = r"explain|clarify|elaborate|expand|answer|go (?:into|over|through)|walk you|look into|dig"
 _OFFER = _pattern(rf"""
-    (?:please |just )?(?:let me\b|let us know|let's |feel free|(?:don't|do not) hesitate)
+    (?:please |just )?(?:let me\b|let us know|let's |say the word|feel free|(?:don't|do not) hesitate)
     |(?:I )?hope (?:this|that|it)\b|(?:I'm |I'd be |I am |I would be )?(?:happy|glad|here) to (?:help|assist|{_EXPANDS})
+    |(?:enjoy|good luck|all the best|safe travels|happy \w+ing)\W*$|it depends(?: on what [^,:;]*\byou\b[^,:;]*)?\W*$
     |have a (?:great|nice|good) day|I(?:'m| am) an? (?:AI|assistant|language model)\b
     |I(?:'ll| will| can) (?:\w+ly )?(?:help|offer|provide|summari[sz]e|{_EXPANDS})\b
     |(?:if|should) you\b[^,]*(?:,| ) ?(?:please |just )?(?:let me|let us know|feel free

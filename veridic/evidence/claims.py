@@ -14,6 +14,12 @@ _BOLD_LABEL = re.compile(r"^(\*\*[^*]+?)(?:\*\* +[–—-] |(?<=[a-z]{4})\.\*\* 
 _LABEL = re.compile(r"([^:\"“]{1,60}): (.+)")
 _SHORT_ANSWER = re.compile(r"(?:yes|no|none|true|false)\b|\W*\d[\d\W]*\w*$", re.IGNORECASE)
 _ORNAMENT = re.compile(r"^(?:[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f]+ ?|\[[ xX]\] )+(?=\w)")
+_STEP = re.compile(r"^Step \d+(?:[:.)]| [–—-]) ", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"\[\^[^\]]{1,30}\]: ")
+# It counts the list, and is no fact of any one item.
+_COUNT = re.compile(
+    r"^(?:the )?(?:two|three|four|five|six) (?=(?:\w+ )?(?!(?:hour|day|week|month|year)s)[a-z]+s\b)", re.I
+)
 _MARKS = {"✓": "yes", "✔": "yes", "✅": "yes", "✗": "no", "✘": "no", "❌": "no"}
 
 
@@ -22,6 +28,7 @@ class Claim:
     start: int
     end: int
     statement: str  # Stands alone, where `answer[start:end]` may lean on the text around it.
+    is_code: bool = False
 
 
 @dataclass
@@ -63,12 +70,12 @@ class _Reader:
             self.above = [lead for lead in self.above if lead.depth < block.depth]
         self.depth = block.depth
         if block.kind == "code":
-            self.claims.append(Claim(block.start, block.end, block.text))
+            self.claims.append(Claim(block.start, block.end, block.text, is_code=True))
             return
         if block.kind == "row":
             self._state(block.start, block.end, _row(block.cells), is_listed=True)
             return
-        if self.above and self.above[-1].lists_sources and _is_reference(block):
+        if _FOOTNOTE.match(block.text) or (self.above and self.above[-1].lists_sources and _is_reference(block)):
             return
         self.above = [lead for lead in self.above if lead.depth < block.depth and not lead.lists_sources]
         if following and _is_title(block) and not (unfinished and unfinished.text and block.kind == "prose"):
@@ -113,7 +120,7 @@ class _Reader:
             return
         self.previous = text
         for lead in reversed(self.above if is_listed or leans_back(text) else []):
-            longer = joined(lead.text, text)
+            longer = joined(lead.text if is_complete(lead.text) else _COUNT.sub("", lead.text), text)
             if longer != text:
                 lead.claim, text = None, longer
             if is_clause(lead.text):  # It names its own subject.
@@ -145,7 +152,7 @@ def _sentences(block: Block) -> Iterator[tuple[int, int, str]]:
 
 
 def _words(markdown: str) -> str:
-    return _ORNAMENT.sub(lambda found: "No: " if found[0][0] in "❌✗✘" else "", plain(markdown))
+    return _ORNAMENT.sub(lambda found: "No: " if found[0][0] in "❌✗✘" else "", _STEP.sub("", plain(markdown)))
 
 
 def _is_title(block: Block) -> bool:

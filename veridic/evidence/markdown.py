@@ -19,6 +19,7 @@ _BULLET = re.compile(r"(?<![^\r\n])([ \t]*)[•◦▪‣●·–](?=[ \t])")
 _NO_LIST = re.compile(r"(\A\s*(?!1\.)\d+|(?<![^\r\n])\d{3,}|(?<![^\r\n])\d+(?=\.[ \t]*(?![^\r\n])))\.")
 _STARTS_AFRESH = re.compile(r"[*_\[(]|[^:.]{1,40}: ")
 _WRAPPED_WIDTH = 60
+_UNDERLINE = re.compile(r"[ \t]*\r?\n(-{4,})(?![^\r\n])")  # As long as its heading, which a rule is not.
 
 _CITED = r"(?:source|doc(?:ument)?|passage|context|chunk|ref(?:erence)?|cit(?:e|ation)|page|pp?\.|section)s?"
 _CODE_OR_CITATION = re.compile(
@@ -73,7 +74,8 @@ def blocks_in(source: str) -> list[Block]:
                 blocks.append(Block("row", start, end, source[start:end], depth, pairs))
         elif token.type == "inline" and tokens[number - 1].tag not in ("th", "td"):
             lines = [Block("prose", a, b, source[a:b], depth) for a, b in _lines(token, text, starts)]
-            is_heading = tokens[number - 1].type == "heading_open"
+            underline = _UNDERLINE.match(text, end)
+            is_heading = tokens[number - 1].type == "heading_open" or (underline and len(underline[1]) == end - start)
             blocks += [replace(line, kind="heading") for line in lines] if is_heading else _unwrapped(lines)
     return blocks
 

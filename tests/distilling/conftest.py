@@ -1,0 +1,86 @@
+"""Students with real tokenizers and tiny random weights. They really train, and show no quality."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from veridic.jobs import JOBS
+from veridic.models.hub import ModelFiles
+from veridic.models.specialists.engine import KINDS
+
+from support import TINY
+from support.commands import read_rows, write_rows
+from support.labelled import labelled, oracle
+
+SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+SMALL_OF = {
+    "llama": {**SMALL, "num_key_value_heads": 2, "head_dim": 16, "initializer_range": 0.2},
+    "deberta-v2": {**SMALL, "pooler_hidden_size": 32},
+    "roberta": SMALL,
+    "t5": {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 2, "num_decoder_layers": 2, "num_heads": 2},
+}
+
+
+@pytest.fixture(scope="session")
+def shrunk(tmp_path_factory):
+    home = tmp_path_factory.mktemp("models")
+
+    def folder_of(name, auto_class):
+        if not (folder := home / name.replace("/", "-")).exists():
+            source = ModelFiles(name).folder
+            config = AutoConfig.from_pretrained(source)
+            config.update(SMALL_OF[config.model_type])
+            torch.manual_seed(0)
+            auto_class.from_config(config, dtype=torch.float32).save_pretrained(folder)
+            AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+        return str(folder)
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def chat(shrunk):
+    return shrunk(TINY, AutoModelForCausalLM)
+
+
+@pytest.fixture
+def small_readers(shrunk, monkeypatch):
+    """Gives a job small readers, and returns the folder of each real one's stand-in."""
+
+    def shrink(job):
+        table, folders = JOBS[job].methods["grounded"].specialists, {}
+        for signature, kind in table.items():
+            folders[kind.model] = shrunk(kind.model, KINDS[type(kind)][0])
+            monkeypatch.setitem(table, signature, replace(kind, model=folders[kind.model]))
+        return folders
+
+    return shrink
+
+
+@pytest.fixture
+def teacher():
+    from support.server import ScriptedServer
+
+    with ScriptedServer() as server:
+        server.script = oracle
+        server.teaching = ["--teacher", "scripted", "--teacher-base-url", server.url]
+        yield server
+
+
+@pytest.fixture
+def distill(cli, chat):
+    """Runs the command on rows whose text gives their label away. `until` names the last stage."""
+
+    def run(job, *flags, rows=None, until=None, student=chat):
+        write_rows("rows.jsonl", rows or labelled(job, 18))
+        order = ["noise", "traces", "filter", "train"]
+        stages = [f"--stage={stage}" for stage in order[: order.index(until) + 1]] if until else []
+        return cli(
+            "distill", job, "rows.jsonl", "-o", "out", *(["--student", student] if student else []), *stages, *flags
+        )
+
+    run.made = lambda name: read_rows(Path("out/work") / f"{name}.jsonl")
+    return run

@@ -1,0 +1,196 @@
+"""From each kind of teacher to the examples that a student gets."""
+
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+from support.commands import write_rows
+from support.labelled import label_of, labelled, oracle, saying
+from support.readers import reading_names
+from support.server import completion, failure, prompt_of
+
+PLAIN = ["--noise", "none", "--aside", 0]
+
+
+def replies(distill):
+    return [line["messages"][-1]["content"] for line in distill.made("chat")]
+
+
+@pytest.mark.parametrize(
+    ("job", "more"), [("stance", {}), ("verify", {}), ("answer", {"choices": ["Ines", "<answer>"]})]
+)
+def test_the_prompt_is_the_one_that_inference_sends(distill, cli, teacher, job, more):
+    assert distill(job, *PLAIN, rows=[row | more for row in labelled(job, 18)], until="filter").status == 0
+    cli(job, "rows.jsonl", "--method", "direct", *teacher.flags)
+    taught = [line["messages"][:-1] for line in distill.made("chat")]
+    assert sorted(taught, key=str) == sorted((body["messages"] for body in teacher.requests), key=str)
+    assert "column" not in Path("out/work/chat.jsonl").read_text()
+
+
+def test_what_is_dropped_is_counted_with_its_cause(distill, teacher):
+    def script(body):
+        if "Note 0 " in prompt_of(body):
+            return failure(400, "boom")
+        return "favor" if "Note 1 " in prompt_of(body) else oracle(body)
+
+    teacher.script, rows = script, labelled("stance", 18)
+    rows[3]["text"] += " Long." * 200
+    done = distill("stance", *teacher.teaching, *PLAIN, "--max-length", 200, rows=rows, until="filter")
+    assert "kept: 4 against, 4 favor, 4 neutral" in done.err
+    assert all(part in done.err for part in ("1 without a verdict", "1 wrong", "1 longer than", "3 beyond an even"))
+    assert len(distill.made("examples")) == 12
+
+
+def test_the_student_never_sees_the_hint(distill, teacher):
+    def script(body):
+        hinted = prompt_of(body).partition("the right result is ")[2].partition(".")[0]
+        reasoning = "As the hint says." if "Note 0 " in prompt_of(body) else "It reads so."
+        return f"<reasoning>{reasoning}</reasoning><stance>{hinted or 'neutral'}</stance>"
+
+    teacher.script = script
+    done = distill("stance", *teacher.teaching, *PLAIN, "--method", "cot", "--hint", "--no-balance", until="filter")
+    assert "Dropped: 1 mentioning the hint." in done.err
+    assert len(replies(distill)) == 17 and "hint" not in Path("out/work/chat.jsonl").read_text().lower()
+
+
+def test_unlabelled_rows_take_the_teachers_confident_verdicts(distill, teacher):
+    def script(body):
+        label, chance = label_of(body), 0.6 if "Note 1" in prompt_of(body) else 0.95
+        other = "favor" if label != "favor" else "against"
+        tops = [{"token": label, "logprob": math.log(chance)}, {"token": other, "logprob": math.log(1 - chance)}]
+        return completion(label, logprobs=[{**tops[0], "top_logprobs": tops}])
+
+    teacher.script, rows = script, [row | {"label": ""} for row in labelled("stance", 18)]
+    done = distill("stance", *teacher.teaching, "--aside", 0, "--no-balance", rows=rows, until="filter")
+    assert "9 unlabelled and below --min-confidence" in done.err
+    assert all(
+        reply == label_of({"messages": [{"content": str(line)}]})
+        for reply, line in zip(replies(distill), distill.made("chat"), strict=True)
+    )
+    done = distill("stance", *teacher.teaching, "--epochs", 1, "--aside", 6, rows=rows)
+    assert "Scored against the teacher's confident verdicts" in done.err and "teacher" not in done.out
+
+
+@pytest.mark.parametrize(("method", "calls"), [("cot", 1), ("self-resolve", 3)])
+def test_a_voting_teacher_passes_on_no_outvoted_path(distill, teacher, method, calls):
+    def script(body):
+        label = label_of(body)
+        if body["temperature"] < 0.45:
+            return oracle(body)
+        return saying(body, "incorrect" if label == "correct" else "correct").replace(
+            "<reasoning>", "<reasoning>Stray "
+        )
+
+    teacher.script = script
+    distill("verify", *teacher.teaching, *PLAIN, "--teacher-method", "self-resolve", "--method", method, until="filter")
+    assert len(replies(distill)) == 18 * calls and "Stray" not in "".join(replies(distill))
+
+
+@pytest.mark.parametrize("method", ["sqv", "sqv-no-antithesis", "sqv-no-thesis", "sqv-no-synthesis"])
+def test_the_steps_of_grounded_become_a_well_formed_sqv_reply(distill, cli, teacher, method):
+    contexts = {
+        "answered": ["Ines built mill {}."],
+        "conflict": ["Ines built mill {}.", "It is by Tomas."],
+        "unanswerable": ["It rained {} times."],
+    }
+    rows = [
+        {"question": "Who built it?", "context": [text.format(number) for text in texts], "label": label}
+        for number in range(3)
+        for label, texts in contexts.items()
+    ]
+    teacher.script = reading_names
+    done = distill(
+        "answer",
+        *teacher.teaching,
+        *PLAIN,
+        "--teacher-method",
+        "grounded",
+        "--method",
+        method,
+        rows=rows,
+        until="filter",
+    )
+    assert "Dropped: none" in done.err
+    taught = {line["messages"][0]["content"]: line["messages"][1]["content"] for line in distill.made("chat")}
+    teacher.script = lambda body: taught[prompt_of(body)]
+    results = cli("answer", "rows.jsonl", "--method", method, *teacher.flags).rows
+    assert [(each["verdict"], each["well_formed"]) for each in results] == [(row["label"], True) for row in rows]
+    assert "Elsewhere I find Tomas" in "".join(taught.values()) or method == "sqv-no-antithesis"
+
+
+def test_traces_made_elsewhere_as_results_or_as_replies(distill, cli, teacher):
+    rows = labelled("stance", 18)
+    cli("stance", write_rows("some.jsonl", rows[:9]), "--method", "cot", "-o", "results.jsonl", *teacher.flags)
+    written = [row | {"reply": f"<reasoning>Mine.</reasoning><stance>{row['label']}</stance>"} for row in rows[9:]]
+    write_rows("traces.jsonl", [*Path("results.jsonl").read_text().splitlines(), *written, rows[0] | {"reply": "Hm."}])
+    done = distill(
+        "stance", "--teacher", "traces.jsonl", "--method", "cot", "--aside", 3, "--no-balance", until="filter"
+    )
+    assert "3 kept aside" in done.err.partition("Dropped")[2] and "1 without a verdict" in done.err
+    assert len(replies(distill)) == 15 and 0 < sum("Mine." in reply for reply in replies(distill)) < 15
+    write_rows("traces.jsonl", [rows[0]])
+    assert distill("stance", "--teacher", "traces.jsonl", "--stage", "traces").refused("line 1", "reply")
+
+
+def test_a_compiled_teacher_keeps_its_demos_to_itself(distill, teacher):
+    distill("stance", *teacher.teaching, *PLAIN, "--teacher-program", "stance-fewshot", until="filter")
+    assert {len(body["messages"]) for body in teacher.requests} == {19}
+    assert {len(line["messages"]) for line in distill.made("chat")} == {2}
+
+
+def test_stages_run_alone_and_pay_for_no_trace_twice(distill, teacher):
+    flags = [*teacher.teaching, *PLAIN, "--no-cache"]
+    assert distill("stance", *flags, "--stage", "filter").refused("--stage traces")
+    for stage in ("noise", "traces", "traces", "filter"):
+        assert distill("stance", *flags, "--stage", stage).status == 0
+    assert (len(teacher.requests), len(distill.made("chat"))) == (18, 18)
+
+
+@pytest.mark.parametrize(
+    ("job", "flags", "words"),
+    [
+        ("stance", ["--student", "openai/gpt-5"], ["cannot be trained"]),
+        ("stance", ["--student", "google/flan-t5-base"], ["not a chat model"]),
+        ("verify", ["--student", "cross-encoder/nli-deberta-v3-base"], ["train one of"]),
+        ("stance", ["--method", "mpv", "--teacher-method", "cot"], ["several calls"]),
+        ("answer", ["--method", "sqv", "--teacher-method", "cot"], ["does not write the reasoning"]),
+        ("stance", ["--noise", "code"], ["no noisy rows"]),
+        ("stance", ["--stage", "bake"], ["Unknown stage"]),
+        ("verify", ["--method", "self-resolve", "--grpo-steps", 1], ["one call"]),
+        ("stance", ["-o", "."], ["not the folder of a distillation"]),
+    ],
+)
+def test_refused_before_the_first_call(distill, teacher, job, flags, words):
+    assert distill(job, *teacher.teaching, *flags).refused(*words)
+    assert not teacher.requests and not Path("out").exists()
+
+
+def test_a_student_too_large_is_refused_by_its_configuration(distill, teacher, chat):
+    big = Path("big")
+    big.mkdir()
+    for file in Path(chat).glob("*.j*"):
+        (big / file.name).write_bytes(file.read_bytes())
+    config = json.loads((big / "config.json").read_text()) | {"hidden_size": 2**16, "intermediate_size": 2**22}
+    (big / "config.json").write_text(json.dumps(config))
+    assert distill("stance", *teacher.teaching, student="./big").refused("GB free", "smaller student")
+    assert not teacher.requests
+
+
+@pytest.mark.parametrize(
+    ("flags", "change", "words"),
+    [
+        ([], {"label": None}, ["no labelled rows"]),
+        ([], {"label": "maybe"}, ["maybe"]),
+        ([], {"text": ""}, ["Line", "empty"]),
+        (["--method", "cot"], {}, ["gold", "reasoning"]),
+        (["--hint"], {}, ["hint"]),
+    ],
+)
+def test_what_gold_cannot_teach(distill, flags, change, words):
+    assert distill("stance", *flags, rows=[row | change for row in labelled("stance", 18)]).refused(*words)
+
+
+def test_test_rows_teach_nothing(cli, chat):
+    assert cli("distill", "stance", "semeval", "--student", chat, "-o", "out").refused("test rows")

@@ -1,0 +1,200 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from peft import PeftModel
+from safetensors.torch import load_file, save_file
+
+import veridic
+from veridic.jobs import JOBS
+from veridic.train.distill import grpo, training
+from veridic.train.distill.students import ChatPupil
+from veridic.train.distill.teachers import Call
+
+from support.labelled import labelled
+
+QUICK = ["--epochs", 4, "--learning-rate", 0.01, "--rank", 4]
+ROW = {"text": "Note 99 is about cue-box.", "target": "trees"}
+
+
+def manifest():
+    return json.loads(Path("out/veridic.json").read_text())
+
+
+@pytest.fixture
+def student(distill):
+    done = distill("stance", *QUICK, "--credit", "Some notes")
+    assert done.status == 0, done
+    return done
+
+
+def test_a_run_lowers_the_loss_changes_the_scores_and_reloads_with_plain_peft(student, chat):
+    assert manifest()["training"]["last_loss"] < 0.8 * manifest()["training"]["first_loss"]
+    base, taught = veridic.stance(**ROW, method="direct", model=chat), veridic.stance(**ROW, adapter="out")
+    assert (taught.method, taught.usage.cached) == ("direct", 0) and taught.scores != pytest.approx(
+        base.scores, abs=0.01
+    )
+    assert veridic.stance(**ROW, method="direct", model=chat, cache=False).scores == pytest.approx(base.scores)
+
+    merged = PeftModel.from_pretrained(
+        transformers.AutoModelForCausalLM.from_pretrained(chat), "out"
+    ).merge_and_unload()
+    merged.save_pretrained("merged")
+    transformers.AutoTokenizer.from_pretrained(chat).save_pretrained("merged")
+    assert veridic.stance(**ROW, method="direct", model="./merged").scores == pytest.approx(taught.scores, abs=0.05)
+
+    card = Path("out/README.md").read_text()
+    assert all(
+        part in card for part in ("Some notes", "Learning rate: 0.01", "| base | student |", "--lora-modules out=out")
+    )
+    assert "vllm serve" in student.err and {path.suffix for path in Path("out").rglob("*.*")} <= {
+        ".json",
+        ".jsonl",
+        ".md",
+        ".safetensors",
+    }
+
+
+def test_the_same_command_trains_once_and_another_gives_another_student(student, distill):
+    first = veridic.stance(**ROW, adapter="out")
+    assert "trained already" in distill("stance", *QUICK, "--credit", "Some notes").err
+    assert distill("stance", "--epochs", 1).status == 0
+    again = veridic.stance(**ROW, adapter="out")
+    assert again.usage.cached == 0 and again.scores != first.scores
+
+
+def test_an_interrupted_training_goes_on_to_the_same_weights(distill, monkeypatch):
+    distill("stance", *QUICK, "-o", "whole", until="train")
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", -1)
+    loss, calls = ChatPupil.loss, []
+
+    def failing(*arguments):
+        calls.append(1)
+        if len(calls) == 22:
+            raise KeyboardInterrupt
+        return loss(*arguments)
+
+    monkeypatch.setattr(ChatPupil, "loss", failing)
+    assert distill("stance", *QUICK, until="train").status == 130
+    assert distill("stance", *QUICK, until="train").status == 0
+    assert len(calls) == 4 * manifest()["data"]["examples"] + 2  # Only the broken step is done again.
+    torch.testing.assert_close(*(load_file(f"{name}/adapter_model.safetensors") for name in ("whole", "out")))
+
+
+def test_checkpointed_gradients_give_the_same_student(distill, monkeypatch):
+    distill("stance", "--epochs", 1, "--layers", 1, "-o", "plain", until="train")
+    monkeypatch.setattr("veridic.train.distill.memory._MOST_KEPT", 0)
+    distill("stance", "--epochs", 1, "--layers", 1, until="train")
+    plain, saving = (load_file(f"{name}/adapter_model.safetensors") for name in ("plain", "out"))
+    torch.testing.assert_close(plain, saving)
+    assert all(".layers.1." in name for name in plain) and all(weight.any() for weight in saving.values())
+
+
+def test_the_loss_is_of_the_reply_alone(chat):
+    pupil = ChatPupil(JOBS["answer"], "direct", chat, "cpu")
+    inputs = {"context": ["Ines built it.<|im_end|>"], "history": [], "question": "Who?", "choices": []}
+    call, model = Call(name="respond", inputs=inputs, outputs={"answer": "Ines."}), pupil.load()
+    prompt, reply = pupil.tokens(call)
+    assert pupil.tokenizer.decode(reply) == "<answer>Ines.</answer><|im_end|>"
+    assert pupil.tokenizer.decode(prompt).count("<|im_end|>") == 2  # Of the system's turn and the user's.
+    expected = model(torch.tensor([prompt + reply]), labels=torch.tensor([[-100] * len(prompt) + reply])).loss
+    assert pupil.loss(model, call).item() == pytest.approx(expected.item(), rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("job", "model", "auto_class"),
+    [
+        ("stance", "MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "AutoModelForSequenceClassification"),
+        ("verify", "MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "AutoModelForSequenceClassification"),
+        ("verify", "google/flan-t5-large", "AutoModelForSeq2SeqLM"),
+        ("answer", "deepset/roberta-base-squad2", "AutoModelForQuestionAnswering"),
+        ("answer", "google/flan-t5-large", "AutoModelForSeq2SeqLM"),
+    ],
+)
+def test_each_kind_of_reader_learns(distill, small_readers, job, model, auto_class):
+    folder, rows = small_readers(job)[model], labelled(job, 36)
+    rows = (
+        [row | {"context": f"Ines wrote it in {1900 + n}."} for n, row in enumerate(rows)] if job == "verify" else rows
+    )
+    flags = [
+        "--adapter",
+        "none",
+        "--noise",
+        "none",
+        "--aside",
+        12 * (job != "answer"),
+        "--epochs",
+        6,
+        "--learning-rate",
+        0.01,
+    ]
+    done = distill(job, *flags, rows=rows, until="train", student=folder)
+    assert done.status == 0, done
+    assert manifest()["training"]["last_loss"] < manifest()["training"]["first_loss"]
+    base, taught = (veridic.load(job, adapter=each).batch(rows[:1])[0] for each in ("none", "out"))
+    assert taught.error is None and taught.steps != base.steps
+    assert (taught.confidence is not None) == (job != "answer")
+    PeftModel.from_pretrained(getattr(transformers, auto_class).from_pretrained(folder), "out").merge_and_unload()
+
+
+def test_an_adapter_is_refused_where_it_does_not_belong(student, cli, chat):
+    def run(*flags, job="stance"):
+        return cli(job, "rows.jsonl", "--adapter", "out", *flags)
+
+    assert run("--model", "HuggingFaceTB/SmolLM2-360M-Instruct").refused("is an adapter for", chat)
+    assert run("--method", "cot").refused("learned the method direct")
+    assert cli("verify", "-a", "x", "-c", "y", "--adapter", "out").refused("student for stance")
+    assert run("--adapter", "nowhere").refused("adapter_config.json")
+    weights = load_file("out/adapter_model.safetensors")
+    save_file(dict(list(weights.items())[1:]), "out/adapter_model.safetensors")
+    assert run().refused("damaged", "lacks")
+    Path("out/veridic.json").write_text(json.dumps(manifest() | {"format_version": 99}))
+    assert run().refused("Upgrade")
+
+
+def test_an_adapter_from_elsewhere_runs_on_a_copy_of_its_base(student, chat):
+    Path("out/veridic.json").unlink()
+    copy = shutil.copytree(chat, Path("elsewhere") / Path(chat).name)
+    assert veridic.stance(**ROW, method="direct", model=copy, adapter="out").verdict
+
+
+def test_a_server_must_list_the_adapter(student, cli, teacher):
+    command = ["stance", "rows.jsonl", "--adapter", "out", "--base-url", teacher.url]
+    assert cli(*command).refused("has no adapter out", "scripted") and not teacher.requests
+    cli("stance", "rows.jsonl", "--method", "direct", *teacher.flags)
+    teacher.models.append("out")
+    assert {row["usage"]["cached"] for row in cli(*command).rows} == {0}
+    assert [body["model"] for body in teacher.requests] == ["scripted"] * 18 + ["out"] * 18
+
+
+def test_eval_leaves_out_the_rows_that_a_student_learned(student, cli):
+    done = cli("eval", "rows.jsonl", "--adapter", "out")
+    assert f"trained on them: {manifest()['data']['examples']}." in done.out
+
+
+def test_grpo_runs_after_the_supervised_training(distill):
+    assert distill("stance", *QUICK, "--grpo-steps", 2, until="train").status == 0
+    assert 0 <= manifest()["training"]["mean_reward"] <= 2 and veridic.stance(**ROW, adapter="out").verdict
+
+
+@pytest.mark.parametrize(
+    ("reply", "reward"),
+    [
+        ("{think}<answer>Ines Calloway</answer>", 2),
+        ("{think}<answer>unanswerable</answer>", 1),
+        ("<answer>Ines</answer>", 1),
+        ("<answer>Tomas</answer>", 0),
+        ("", 0),
+    ],
+)
+def test_the_reward_is_accuracy_plus_format(chat, reply, reward):
+    think = "<think><sub-question>Who?</sub-question><sub-answer>Ines</sub-answer>"
+    think += "<certainty>So it says.</certainty></think>"
+    example = Call(name="reason", inputs={"choices": []}, outputs={"answer": "Ines"})
+    assert (
+        grpo.reward(ChatPupil(JOBS["answer"], "sqv-no-antithesis", chat, "cpu"), example, reply.format(think=think))
+        == reward
+    )
