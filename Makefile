@@ -27,6 +27,8 @@ compiled/shipped/%-fewshot.json: compiled/shipped/%.jsonl setup
 
 # The calibrations of `grounded`, from dev rows. VERIDIC_DATA names the benchmarks' folder.
 calibrated: $(foreach job,answer verify stance,calibrated-$(job))
+	$(BIN)/veridic compile stance vast --limit 160 --uncalibrated --adapter none \
+		-o compiled/shipped/stance-grounded-untrained.json
 
 calibrated-%: setup
 	mkdir -p build && $(BIN)/python -m veridic.train.mixture $* > build/$*-mixture.jsonl

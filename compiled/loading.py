@@ -56,6 +56,8 @@ def with_program(job: Job, settings: Settings, artifact: Artifact) -> Settings:
         )
     stored = artifact.settings.model_dump(exclude_none=True)
     brought = {name: value for name, value in stored.items() if name not in settings.model_fields_set}
+    if artifact.model.runs == "specialists" and not artifact.model.adapter and settings.adapter is None:
+        brought["adapter"] = NO_ADAPTER
     if settings.model is None and settings.adapter in (None, NO_ADAPTER):
         brought["model"] = _brought_model(artifact.model, settings)
     return settings.model_copy(update={**brought, "method": artifact.method})

@@ -11,6 +11,12 @@ Rewrite = Annotated[str, Bound(tokens=600)]
 
 HINT = "Hint: the right result is {gold}. Reach it by your own reasoning, and never mention this hint."
 QUOTED = 'The text says: "{quote}".'
+UNQUOTED = {
+    "unanswerable": "No passage answers the question.",
+    "unsupported": "No sentence bears this out.",
+    "off_topic": "It is about something else.",
+    "no_position": "It touches the target, and takes no side.",
+}
 
 # The steps of `grounded`, in the form of `sqv`.
 NOTHING_FOUND = "No passage offers one."

@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -49,7 +49,14 @@ class Labelled:
 
 
 def labelled_rows(
-    source: str, job: Job, *, data: Path | None, limit: int | None, seed: int, encoding: str | None
+    source: str,
+    job: Job,
+    *,
+    data: Path | None,
+    limit: int | None,
+    seed: int,
+    encoding: str | None,
+    learned: Collection[str] = (),
 ) -> list[Labelled]:
     """The distinct rows of a file or of a benchmark's dev split. Every beginning of them is a stratified sample."""
     if Path(source).is_file():
@@ -79,7 +86,9 @@ def labelled_rows(
     if disputed:
         first = next(iter(disputed.values()))
         log.warning("Inputs left out because their rows' labels differ: %d, such as row %s.", len(disputed), first)
-    chosen = [row for key, row in distinct.items() if key not in disputed][:limit]
+    if known := distinct.keys() & set(learned):
+        log.warning("Rows left out because the adapter learned from them: %d.", len(known))
+    chosen = [row for key, row in distinct.items() if key not in disputed and key not in known][:limit]
     if len(chosen) == limit and limit < FEWEST_ROWS:
         raise UsageError(f"Compiling needs {FEWEST_ROWS} rows. Let --limit take {FEWEST_ROWS - limit} more.")
     if len(chosen) < FEWEST_ROWS:

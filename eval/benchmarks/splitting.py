@@ -15,10 +15,15 @@ def split_of(source: str) -> str:
 
 
 def linked_splits(sources: Iterable[Iterable[str]]) -> list[str]:
-    """The split of each row, given its several sources. Rows joined by any chain of shared sources stay together."""
+    """The split of each row, given its several sources."""
+    return [split_of(family) for family in linked(sources)]
+
+
+def linked(sources: Iterable[Iterable[str]]) -> list[str]:
+    """A name for each row, which is the same for rows joined by any chain of shared sources."""
     rows = [set(row) for row in sources]
     families: dict[str, set[str]] = {}
     for row in rows:
         family = row.union(*(families.get(source, ()) for source in row))
         families.update(dict.fromkeys(family, family))
-    return [split_of(min(families[min(row)])) for row in rows]
+    return [min(families[min(row)]) for row in rows]

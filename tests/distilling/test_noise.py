@@ -8,6 +8,7 @@ from veridic.evidence.text import occurs
 from veridic.inputs import AnswerInputs
 from veridic.train.distill.noise import with_noise
 
+from support.commands import write_rows
 from support.readers import field
 from support.server import fill, prompt_of
 
@@ -100,3 +101,19 @@ def test_wrong_answers_come_from_inside_and_outside_the_context(distill, answer)
 def test_clean_contexts_only(distill):
     distill("answer", "--noise", "none", "--aside", 0, rows=ROWS, until="noise")
     assert sorted(distill.made("rows"), key=lambda row: row["id"]) == ROWS
+
+
+def test_rows_that_share_a_passage_stay_together(distill):
+    rows = [row | {"context": [row["context"], f"Shared by pair {row['id'] // 2}."]} for row in ROWS]
+    distill("answer", "--noise", "none", "--aside", 3, rows=rows, until="noise")
+    assert Counter(Counter(row["id"] // 2 for row in distill.made("aside")).values()) == {2: 2}
+    rows = [row | {"context": "One text for all."} for row in ROWS]
+    assert "share some too" in distill("answer", "--noise", "none", rows=rows, until="noise").err
+
+
+def test_noise_hides_no_row_from_what_keeps_rows_apart(distill, cli):
+    write_rows("traces.jsonl", [row | {"reply": f"<answer>{row['reference']}</answer>"} for row in ROWS])
+    done = distill("answer", "--teacher", "traces.jsonl", "--aside", 2, rows=ROWS, until="filter")
+    assert "Dropped: 2 kept aside" in done.err
+    distill("answer", "--aside", 2, "--epochs", 1, rows=ROWS, until="train")
+    assert "trained on them: 6." in cli("eval", "rows.jsonl", "--adapter", "out", "--max-tokens", 16).out

@@ -2,12 +2,13 @@
 
 import json
 import math
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from support.commands import write_rows
-from support.labelled import label_of, labelled, oracle, saying
+from support.labelled import CUES, label_of, labelled, oracle, saying
 from support.readers import reading_names
 from support.server import completion, failure, prompt_of
 
@@ -46,7 +47,7 @@ def test_what_is_dropped_is_counted_with_its_cause(distill, teacher):
 def test_the_student_never_sees_the_hint(distill, teacher):
     def script(body):
         hinted = prompt_of(body).partition("the right result is ")[2].partition(".")[0]
-        reasoning = "As the hint says." if "Note 0 " in prompt_of(body) else "It reads so."
+        reasoning = "So.\nHint taken." if "Note 0 " in prompt_of(body) else "It reads so."
         return f"<reasoning>{reasoning}</reasoning><stance>{hinted or 'neutral'}</stance>"
 
     teacher.script = script
@@ -156,6 +157,8 @@ def test_stages_run_alone_and_pay_for_no_trace_twice(distill, teacher):
         ("verify", ["--student", "cross-encoder/nli-deberta-v3-base"], ["train one of"]),
         ("stance", ["--method", "mpv", "--teacher-method", "cot"], ["several calls"]),
         ("answer", ["--method", "sqv", "--teacher-method", "cot"], ["does not write the reasoning"]),
+        ("answer", ["--method", "sqv", "--teacher-method", "sqv-no-thesis"], ["does not write the reasoning"]),
+        ("verify", ["--method", "self-resolve", "--temperature", 0], ["no use for --temperature"]),
         ("stance", ["--noise", "code"], ["no noisy rows"]),
         ("stance", ["--stage", "bake"], ["Unknown stage"]),
         ("verify", ["--method", "self-resolve", "--grpo-steps", 1], ["one call"]),
@@ -194,3 +197,40 @@ def test_what_gold_cannot_teach(distill, flags, change, words):
 
 def test_test_rows_teach_nothing(cli, chat):
     assert cli("distill", "stance", "semeval", "--student", chat, "-o", "out").refused("test rows")
+
+
+def test_a_servers_fault_is_asked_again_and_nothing_else(distill, teacher):
+    teacher.script = lambda body: failure(400, "boom") if "Note 0 " in prompt_of(body) else oracle(body)
+    flags = [*teacher.teaching, *PLAIN, "--no-cache"]
+    assert "1 without a verdict" in distill("stance", *flags, until="filter").err
+    teacher.script = oracle
+    assert "Dropped: none" in distill("stance", *flags, until="filter").err and len(teacher.requests) == 19
+
+
+def test_a_calibrated_teacher_teaches_its_verdict_and_not_its_lean(distill, cli, teacher):
+    def leaning(body):
+        weights = {each: (1 + (each == label_of(body))) * (10 if each == "favor" else 1) for each in CUES["stance"]}
+        tops = [{"token": each, "logprob": math.log(weight / 40)} for each, weight in weights.items()]
+        return completion("favor", logprobs=[{**tops[0], "top_logprobs": tops}])
+
+    teacher.script, rows = leaning, write_rows("more.jsonl", labelled("stance", 60))
+    cli("compile", "stance", rows, "--method", "direct", "--optimizer", "calibrate", *teacher.flags)
+    distill("stance", *teacher.teaching, *PLAIN, "--teacher-program", "program.json", until="filter")
+    assert Counter(replies(distill)) == dict.fromkeys(CUES["stance"], 6)
+
+
+def test_a_verdict_that_is_lost_gets_a_warning(distill, teacher):
+    teacher.script = lambda body: oracle(body).replace("neutral", "favor")
+    assert "none end in neutral" in distill("stance", *teacher.teaching, *PLAIN, until="filter").err
+
+
+def test_gold_divides_only_the_labelled_rows(distill):
+    rows = [row | {"label": None} if number >= 15 else row for number, row in enumerate(labelled("stance", 90))]
+    assert "12 to learn from, 3 kept aside" in distill("stance", rows=rows, until="filter").err
+
+
+def test_options_may_be_numbers_and_a_question_blank(distill):
+    rows = [{"question": f"Room {n}?", "context": f"{n}: 2", "choices": [1, 2], "reference": 2} for n in range(3, 12)]
+    assert "Dropped: none" in distill("answer", *PLAIN, rows=rows, until="filter").err
+    rows = [{"question": " ", "answer": f"{n}", "context": f"It is {n}.", "label": "correct"} for n in range(20, 30)]
+    assert distill("verify", rows=rows, until="noise").status == 0

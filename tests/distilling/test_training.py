@@ -60,7 +60,8 @@ def test_a_run_lowers_the_loss_changes_the_scores_and_reloads_with_plain_peft(st
 
 def test_the_same_command_trains_once_and_another_gives_another_student(student, distill):
     first = veridic.stance(**ROW, adapter="out")
-    assert "trained already" in distill("stance", *QUICK, "--credit", "Some notes").err
+    assert "trained already" in distill("stance", *QUICK, "--credit", "Other notes").err
+    assert "Other notes" in Path("out/README.md").read_text()
     assert distill("stance", "--epochs", 1).status == 0
     again = veridic.stance(**ROW, adapter="out")
     assert again.usage.cached == 0 and again.scores != first.scores
@@ -170,9 +171,20 @@ def test_a_server_must_list_the_adapter(student, cli, teacher):
     assert [body["model"] for body in teacher.requests] == ["scripted"] * 18 + ["out"] * 18
 
 
-def test_eval_leaves_out_the_rows_that_a_student_learned(student, cli):
-    done = cli("eval", "rows.jsonl", "--adapter", "out")
-    assert f"trained on them: {manifest()['data']['examples']}." in done.out
+def test_nothing_is_scored_or_fitted_on_rows_that_the_student_learned(student, cli, distill):
+    learned = manifest()["data"]["examples"]
+    assert f"trained on them: {learned}." in cli("eval", "rows.jsonl", "--adapter", "out").out
+    assert f"learned from them: {learned}." in cli("compile", "stance", "rows.jsonl", "--adapter", "out").err
+    distill("stance", "--aside", 14, "--seed", 1, "--stage", "noise", "--stage", "compare")
+    assert manifest()["scores"]["student"]["accuracy"]["n"] <= 18 - learned
+
+
+def test_a_student_trains_and_runs_in_bfloat16(distill, monkeypatch):
+    for module in ("veridic.models.embedded.engine", "veridic.train.distill.students"):
+        monkeypatch.setattr(f"{module}.pick_dtype", lambda device: torch.bfloat16)
+    assert distill("stance", *QUICK).status == 0
+    assert manifest()["training"]["last_loss"] < manifest()["training"]["first_loss"]
+    assert manifest()["scores"]["student"]["error_rate"]["value"] == 0
 
 
 def test_grpo_runs_after_the_supervised_training(distill):

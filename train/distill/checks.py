@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from veridic.batch.runner import program_options
 from veridic.compiled.loading import open_program, with_program
 from veridic.compiled.student import student_in, with_adapter
 from veridic.errors import UsageError
@@ -34,6 +35,7 @@ def pupil_of(recipe: Recipe, job: Job) -> tuple[Pupil, Settings, Lora | None]:
     if start and start.folder == recipe.output.resolve():
         raise UsageError(f"{recipe.output} holds the adapter to go on from. Choose another folder for the new one.")
     method = str(settings.method)
+    program_options(job, method, settings)
     if not uses_specialists(settings, job.method(method).specialists):
         return ChatPupil(job, method, str(settings.model or DEFAULT_MODEL), settings.device), settings, start
     model = model or (start.base if start else readers[0])
@@ -75,7 +77,7 @@ def check_teaching(recipe: Recipe, job: Job, pupil: Pupil, taught: str | None) -
         return
     if others:
         raise UsageError(f"{pupil.method} makes several calls, and needs a teacher that runs it too, not {taught}.")
-    steps = str(taught).startswith("sqv") or taught == job.default
+    steps = taught in ("sqv", job.default)  # A reduced format lacks parts of every other.
     if ("think" in signature.output_fields and not steps) or (
         len(signature.output_fields) > 1 and taught in (GOLD, "direct")
     ):

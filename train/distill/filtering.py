@@ -2,23 +2,24 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from veridic.compiled.artifact import row_hash
 from veridic.digests import digest
+from veridic.eval.benchmarks.base import Row
 from veridic.jobs import Job
 from veridic.metrics.answers import is_right
 from veridic.programs.answer.sqv import is_well_formed
 from veridic.train.distill.noise import CONTEXT_KINDS
 from veridic.train.distill.recipe import Recipe
-from veridic.train.distill.sources import evidence_of
+from veridic.train.distill.sources import hashes_of
 from veridic.train.distill.students import Pupil
 from veridic.train.distill.teachers import Call
 from veridic.types import Result
 
 _RARE = 0.1  # Of the largest group. Cutting all to a group below this would leave too little.
-_HINT = re.compile(r"\bhint", re.IGNORECASE)
+_HINT = re.compile(r"(?:\b|\\n)hint|right result", re.IGNORECASE)
 
 
 @dataclass
@@ -31,33 +32,35 @@ class Filtered:
 
 
 def filtered(
-    traces: Sequence[Result], job: Job, pupil: Pupil, recipe: Recipe, aside: Collection[frozenset[str]]
+    traces: Sequence[Result], job: Job, pupil: Pupil, recipe: Recipe, is_aside: Callable[[Row], bool], hinted: bool
 ) -> Filtered:
-    """`aside` holds the evidence of the rows kept aside, on which a file of traces may have some too."""
+    """A file of traces may have some on the rows that were kept aside."""
     found, groups, seen = Filtered(), defaultdict(list), set()
     for trace in traces:
         fault, lessons, key = _fault(trace, job, recipe.min_confidence), [], ""
         if not fault:
             row = job.inputs.read(trace.input)
             key, lessons = row_hash(row), pupil.lessons(trace, row)
-            fault = _fault_in(lessons, pupil, recipe.training.max_length)
-        if not fault and (key in seen or evidence_of(trace.input, job) in aside):
+            fault = _fault_in(lessons, pupil, recipe.training.max_length, hinted)
+        if not fault and (key in seen or is_aside(trace.input)):
             fault = "a repeat" if key in seen else "kept aside"
         if fault:
             found.dropped[fault] += 1
         else:
             seen.add(key)
-            groups[_group(trace)].append((key, lessons))
-    largest = max(map(len, groups.values()), default=0)
+            groups[_group(trace)].append((trace, lessons))
+    largest, verdicts = max(map(len, groups.values()), default=0), Counter[str | None]()
     share = min((len(group) for group in groups.values() if len(group) >= _RARE * largest), default=0)
     for name, group in sorted(groups.items()):
         kept = group[:share] if recipe.balance else group
         found.kept[name] = len(kept)
         found.dropped["beyond an even share"] += len(group) - len(kept)
-        found.rows += [key for key, _ in kept]
+        found.rows += [key for trace, _ in kept for key in hashes_of(trace.input, job)]
+        verdicts.update(trace.verdict for trace, _ in kept)
         found.examples += {digest(call.model_dump()): call for _, lessons in kept for call in lessons}.values()
-    verdicts = Counter(trace.verdict for trace in traces if not _fault(trace, job, recipe.min_confidence))
-    found.rare = [verdict for verdict in job.verdicts if verdicts[verdict] < _RARE * largest]
+    found.rare = [
+        verdict for verdict in job.verdicts if verdicts[verdict] < _RARE * max(found.kept.values(), default=0)
+    ]
     found.dropped = +found.dropped
     return found
 
@@ -81,7 +84,7 @@ def _fault(trace: Result, job: Job, least: float) -> str | None:
     return None if is_confident(trace, least) else "unlabelled and below --min-confidence"
 
 
-def _fault_in(lessons: Sequence[Call], pupil: Pupil, max_length: int) -> str | None:
+def _fault_in(lessons: Sequence[Call], pupil: Pupil, max_length: int, hinted: bool) -> str | None:
     if not lessons:
         return "with nothing for this student's stages"
     for call in lessons:
@@ -90,7 +93,7 @@ def _fault_in(lessons: Sequence[Call], pupil: Pupil, max_length: int) -> str | N
             "think" in call.outputs and not is_well_formed(call.outputs["think"], signature.instructions)
         ):
             return "not well formed"
-        if _HINT.search(str(call.outputs)) and not _HINT.search(str(call.inputs)):
+        if hinted and _HINT.search(str(call.outputs)):
             return "mentioning the hint"
         if not pupil.fits(call, max_length):
             return "longer than --max-length or the student's window"

@@ -7,6 +7,7 @@ from typing import Any, get_args
 import dspy
 
 from veridic.inputs import Inputs
+from veridic.jobs import Job
 from veridic.programs.answer.candidates import is_rewording
 from veridic.programs.decision import Decision
 from veridic.signatures import distilling as say
@@ -16,13 +17,18 @@ from veridic.types import Result
 
 _QUOTE_WORDS = 24  # Within a field's bound, at which a longer quote would be ended.
 _RIVAL_WORDS = 8
+_QUOTING = "grounded"
 
 
-def lessons_in(trace: Result, row: Inputs, program: dspy.Module, method: str, decision: Decision) -> list[Call]:
+def lessons_in(trace: Result, row: Inputs, program: dspy.Module, job: Job, method: str) -> list[Call]:
     """Empty if the trace lacks what the student's reply must hold."""
+    decision, ((name, stage), *others) = job.decision, program.named_predictors()
     if trace.method == method and (calls := calls_in(trace)):
-        return calls
-    (name, stage), *others = program.named_predictors()
+        decided = [decision.read(call.inputs | call.outputs) for call in calls if decision.field in call.outputs]
+        if job.method(method).specialists or decided[-1:] == [trace.verdict]:
+            return calls
+        if len(stage.signature.output_fields) > 1:  # Code overruled the reply, and so its reasons too.
+            return []
     outputs: dict[str, Any] = {decision.field: decision.write(str(trace.verdict), trace.answer)}
     if think := stage.signature.output_fields.get("think"):
         (form,) = get_args(think.annotation)
@@ -48,7 +54,8 @@ def _reasoning(trace: Result, decision: Decision) -> str:
             won = step["verdict"] == trace.verdict and step["answer"] == trace.answer
             paths[-1:] = [paths[-1], []] if won else [[]]
     quotes = [say.QUOTED.format(quote=_clipped(each.quote, trace.answer or "")) for each in trace.evidence]
-    return " ".join(dict.fromkeys(paths[0] or quotes))
+    lack = say.UNQUOTED.get(str(trace.reason or trace.verdict), "") if trace.method == _QUOTING else ""
+    return " ".join(dict.fromkeys(paths[0] or quotes)) or lack
 
 
 def _filled(form: Any, step: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,7 +69,7 @@ def _filled(form: Any, step: Mapping[str, Any]) -> dict[str, Any]:
 
 def _in_sqv_form(trace: Result, row: Any) -> list[dict[str, str]]:
     """The candidates that `grounded` weighed: its best is the thesis, and the strongest other the antithesis."""
-    if not any(step.stage == "signals" for step in trace.steps):
+    if trace.method != _QUOTING:
         return []
     readings = [step.model_dump() for step in trace.steps if step.stage == "readings"]
     if not readings:

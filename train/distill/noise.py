@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from veridic.compiled.artifact import row_hash
+from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Row
 from veridic.evidence.text import occurs, words
 from veridic.inputs import AnswerInputs, Inputs, VerifyInputs, passages_of
 from veridic.metrics.answers import references
-from veridic.models.faults import ROW_FAULTS
+from veridic.models.faults import PASSING_FAULTS, ROW_FAULTS, as_row_error
 from veridic.programs.answer.base import ANSWERED
 from veridic.programs.calls import fan_out
 from veridic.programs.questions import wants_yes_or_no
@@ -38,8 +40,9 @@ class Workshop:
             try:
                 if is_sound(work := make(self.teacher)):
                     return work
-            except ROW_FAULTS:
-                pass
+            except ROW_FAULTS as error:
+                if (fault := as_row_error(error)).kind in PASSING_FAULTS:
+                    raise UsageError(f"{fault.message} The replies so far are cached: run it again.") from None
             self.redone += 1
         return work if is_sound(work := make(self.code)) else None
 
@@ -58,7 +61,8 @@ def with_noise(
 
     def make(part: Sequence[Row], row: Row) -> tuple[list[Row], int]:
         shop = Workshop(code, ByTeacher() if by_teacher else None, part, random.Random(f"{seed} {row}"))
-        made = list(variants(row, fact, shop)) if (fact := fact_of(row)) else []
+        source = row | {"source_row": row_hash(inputs.read(row))}
+        made = list(variants(source, fact, shop)) if (fact := fact_of(row)) else []
         progress()
         return made, shop.redone
 
@@ -81,7 +85,7 @@ def _variant(row: Row, kind: str, **changes: Any) -> Row:
 
 
 def _stated_answer(row: Row) -> Fact | None:
-    question, texts = str(row["question"]), _texts(row)
+    question, texts = str(row["question"]).strip(), _texts(row)
     stated = sorted(references(row), key=lambda answer: not any(occurs(answer, text) for text in texts))
     fact = Fact(question, tuple(stated))
     return fact if fact.is_in(*texts) and not (fact.is_in(question) or wants_yes_or_no(question)) else None
@@ -137,7 +141,8 @@ def _twin(passage: str, fact: Fact, shop: Workshop) -> str:
 
 def _checkable_part(row: Row) -> Fact | None:
     """Of a correct answer: all of a short one, or else a name or figure that the context has too."""
-    answer, question, whole = str(row["answer"]).strip(), str(row.get("question") or ""), "\n".join(_texts(row))
+    given, whole = VerifyInputs.read(row), "\n".join(_texts(row))
+    answer, question = given.answer.strip(), given.question.strip()
     is_short = question and len(words(answer)) <= _SHORT_WORDS and not wants_yes_or_no(question)
     parts = [answer.rstrip(".")] * bool(is_short) + details_in(answer)
     part = next((each for each in parts if occurs(each, whole) and not occurs(each, question)), None)

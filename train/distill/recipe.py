@@ -6,7 +6,6 @@ from pathlib import Path
 from veridic.settings import Settings
 
 GOLD = "gold"
-STAGES = ("noise", "traces", "filter", "train", "compare")
 NOISE_MAKERS = ("teacher", "code", "none")
 
 

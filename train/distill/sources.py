@@ -1,22 +1,25 @@
 """The rows of a distillation, labelled or not, and their division into those to learn from and those kept aside."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from veridic.batch.rows import Row as FileRow
 from veridic.batch.rows import items_of, read_rows
 from veridic.compiled.artifact import row_hash
+from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
+from veridic.eval.benchmarks.splitting import linked
 from veridic.eval.own_file import checked_label
 from veridic.inputs import passages_of
 from veridic.jobs import Job
 from veridic.train.distill.recipe import Recipe
 
 FEWEST_ROWS = 8
+DIVISIONS = ("passage", "context", "row")
 _ASIDE_SHARE, _MOST_ASIDE = 0.2, 150
 
 
@@ -41,31 +44,54 @@ def source_rows(recipe: Recipe, job: Job) -> list[Row]:
         label = checked_label(item.row, job, source) or None
         distinct[row_hash(item.inputs)].append({"id": item.row.line, **columns, "label": label})
     agreed = [same for same in distinct.values() if len({row["label"] for row in same} - {None}) <= 1]
-    chosen = [max(same, key=lambda row: bool(row["label"])) for same in agreed][: recipe.limit]
+    chosen = [max(same, key=lambda row: bool(row["label"])) for same in agreed]
+    if recipe.teacher is None and chosen and not (chosen := [row for row in chosen if row["label"]]):
+        raise UsageError(f"{source} has no labelled rows. Label some, or name a --teacher.")
+    chosen = chosen[: recipe.limit]
     if len(chosen) < FEWEST_ROWS:
         raise UsageError(f"Distilling needs {FEWEST_ROWS} distinct rows, and got {len(chosen)}. Give more.")
     return chosen
 
 
-def divided(rows: Sequence[Row], job: Job, count: int | None, parts: int) -> list[list[Row]]:
-    """The rows to learn from, and `parts` sets of about `count` others. Rows on one text stay together.
+def hashes_of(row: Row, job: Job) -> set[str]:
+    """Of the row, and of the one that it is a noisy variant of."""
+    return {row_hash(job.inputs.read(row)), *filter(None, [row.get("source_row")])}
+
+
+def ties_of(row: Row, job: Job, apart: str) -> set[str]:
+    """What keeps rows on one side of a division that sets them `apart` by one of `DIVISIONS`."""
+    texts = [passage.text for passage in passages_of(row[job.decision.evidence])]
+    if apart == "row":
+        return hashes_of(row, job)
+    ties = [sorted(texts)] if apart == "context" else [*texts, *([[row["article"]]] if row.get("article") else [])]
+    return {digest(tie)[:16] for tie in ties or [""]}
+
+
+def division(rows: Sequence[Row], job: Job) -> str:
+    """The strictest one under which no group has most of the rows."""
+    sizes = ((apart, Counter(linked(ties_of(row, job, apart) for row in rows))) for apart in DIVISIONS)
+    return next((apart for apart, counts in sizes if max(counts.values()) <= len(rows) / 2), DIVISIONS[-1])
+
+
+def divided(
+    rows: Sequence[Row], job: Job, apart: str, count: int | None, parts: int, learned: set[str]
+) -> list[list[Row]]:
+    """The rows to learn from, and `parts` sets of about `count` others, none of which is `learned` already.
 
     Labelled rows are put aside first, since they are what a student can be scored on.
     """
     count = min(round(_ASIDE_SHARE * len(rows)), _MOST_ASIDE) if count is None else count
     families = defaultdict(list)
-    for row in rows:
-        families[evidence_of(row, job)].append(row)
-    left = sorted(families.values(), key=lambda family: not any(row["label"] for row in family))
+    for family, row in zip(linked(ties_of(row, job, apart) for row in rows), rows, strict=True):
+        families[family].append(row)
+    new = (family for family in families.values() if all(not hashes_of(row, job) & learned for row in family))
+    left = sorted(new, key=lambda family: not any(row["label"] for row in family))
     sets: list[list[Row]] = [[] for _ in range(parts)]
     for aside in sets:
-        while len(aside) < count and len(left) > 1:
+        while len(aside) < count and left:
             aside += left.pop(0)
-    kept = {id(row) for family in left for row in family}
+    held = {id(row) for aside in sets for row in aside}
+    kept = [row for row in rows if id(row) not in held]
     if len(kept) < FEWEST_ROWS // 2:
         raise UsageError(f"Only {len(kept)} of {len(rows)} rows are left to learn from. Lower --aside, or give more.")
-    return [[row for row in rows if id(row) in kept], *sets]
-
-
-def evidence_of(row: Row, job: Job) -> frozenset[str]:
-    return frozenset(passage.text for passage in passages_of(row[job.decision.evidence]))
+    return [kept, *sets]

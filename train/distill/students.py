@@ -113,7 +113,7 @@ class ChatPupil(Pupil):
         return prompt, [*opening, *(token for piece in pieces for token in self._vocabulary.encode(piece)), self._end]
 
     def lessons(self, trace: Result, row: Inputs) -> list[Call]:
-        lessons = lessons_in(trace, row, self.program, self.method, self.job.decision)
+        lessons = lessons_in(trace, row, self.program, self.job, self.method)
         return [call for call in lessons if call.name in self.signatures]
 
     def length(self, call: Call) -> tuple[int, int]:

@@ -18,6 +18,7 @@ from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.own_file import checked_label
+from veridic.inputs import AnswerInputs
 from veridic.jobs import Job
 from veridic.metrics.answers import references
 from veridic.models.adapter import CompactAdapter, SignatureType, UnreadableReply, tags_of
@@ -70,6 +71,10 @@ class _Recorded(dspy.Module):
         for stage, given, reply in trace:
             shown = {name: given[name] for name in stage.signature.input_fields if name in given}
             written = {name: reply[name] for name in stage.signature.output_fields}
+            if getattr(dspy.settings.lm, "reads_data", False) and (scores := reply.get("scores")):
+                written = dict.fromkeys(
+                    written, max(scores, key=scores.get)
+                )  # A reader gives a phrase even for "none".
             fields = to_jsonable_python({"inputs": shown, "outputs": written})
             prediction.steps.append(Call(name=names[id(stage)], **fields))
         return prediction
@@ -98,7 +103,9 @@ def gold_traces(rows: Sequence[Row]) -> list[Result]:
 
 
 def _gold_answer(row: Row) -> str | None:
-    return next((gold for gold in references(row) if gold in (row.get("choices") or [gold])), None)
+    golds = references(row)
+    choices = AnswerInputs.read(row).choices if golds else []
+    return next((gold for gold in golds if gold in choices or not choices), None)
 
 
 def traces_in(path: Path, job: Job, method: str, encoding: str | None) -> list[Result]:
@@ -130,4 +137,5 @@ def _replied(row: Row, job: Job, method: str) -> Result:
     except UnreadableReply as error:
         return Result(input=row, error=Failure(kind="unreadable", message=error.cause, reply=reply))
     verdict, call = job.decision.read(shown | outputs), Call(name=name, inputs=shown, outputs=outputs)
-    return Result(input=row, method=method, verdict=verdict, answer=outputs.get("answer"), steps=[call])
+    answer = None if verdict in job.decision.abstentions else outputs.get("answer")
+    return Result(input=row, method=method, verdict=verdict, answer=answer, steps=[call])

@@ -15,6 +15,7 @@ from veridic.batch.runner import Runner
 from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Row
+from veridic.models.faults import PASSING_FAULTS
 from veridic.types import Result
 
 FORMAT_VERSION = 1
@@ -86,4 +87,6 @@ class Workspace:
     def results(self, runner: Runner, rows: Sequence[Row], progress: Progress) -> list[Result]:
         """Journalled under all that they depend on, so that no change of the recipe costs an earlier run."""
         output = self.folder / "runs" / f"{digest([runner.identity, rows])[:16]}.jsonl"
-        return run_to_file(runner, items_of(map(FileRow, rows), runner.job.inputs), output, None, progress)
+        return run_to_file(
+            runner, items_of(map(FileRow, rows), runner.job.inputs), output, None, progress, PASSING_FAULTS
+        )

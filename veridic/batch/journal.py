@@ -6,7 +6,7 @@ RESULTS.manifest.json says what run they belong to.
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,14 +28,19 @@ def within(items: list[Item], limit: int | None) -> list[Item]:
     return [item for item in items if limit is None or item.position[0] <= limit]
 
 
-def run_to_file(runner: Runner, items: list[Item], output: Path, limit: int | None, progress: Progress) -> list[Result]:
-    """The results of the first `limit` rows, in order. `output` also keeps any later rows that it already had."""
+def run_to_file(
+    runner: Runner, items: list[Item], output: Path, limit: int | None, progress: Progress, retry: Collection[str] = ()
+) -> list[Result]:
+    """The results of the first `limit` rows, in order. `output` also keeps any later rows that it already had.
+
+    Stored errors of the kinds in `retry` are run again.
+    """
     lock = _beside(output, "lock")
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(lock, blocking=False):
             try:
-                return _Journal(runner, items, output).run(limit, progress)
+                return _Journal(runner, items, output).run(limit, progress, retry)
             finally:
                 lock.unlink(missing_ok=True)
     except Timeout:
@@ -65,9 +70,10 @@ class _Journal:
         self._partial, self._manifest = _beside(output, "partial"), _beside(output, "manifest.json")
         self._identity = {**runner.identity, "input": digest([item.row.columns for item in items])}
 
-    def run(self, limit: int | None, progress: Progress) -> list[Result]:
+    def run(self, limit: int | None, progress: Progress, retry: Collection[str]) -> list[Result]:
         done, wanted = self._recover(), within(self._items, limit)
-        left = [item for item in wanted if item.position not in done]
+        settled = {position for position, result in done.items() if not (result.error and result.error.kind in retry)}
+        left = [item for item in wanted if item.position not in settled]
         progress(len(wanted) - len(left), len(wanted))
         if left:
             manifest = {"format_version": FORMAT_VERSION, **self._identity, "limit": limit}

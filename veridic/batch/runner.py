@@ -14,7 +14,7 @@ import dspy
 import yaml
 
 from veridic.batch.rows import Item, to_json
-from veridic.compiled.artifact import SHIPPED, Model, read_artifact
+from veridic.compiled.artifact import SHIPPED, Model, read_artifact, shipped_names
 from veridic.compiled.loading import apply_on, model_of, open_program, with_program
 from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.compiled.student import student_in, with_adapter
@@ -76,9 +76,12 @@ class Runner:
         elif student := student_in(self.settings.adapter):
             apply(stages_of(self.program), student.calibration, self.program, self.settings.adapter)
         elif self.engine.reads_data and self.settings.calibrated:
-            shipped = read_artifact(SHIPPED / f"{self.job.name}-{self.name}.json")
-            if shipped.model.adapter == self.model.adapter:
-                self.warnings += apply_on(self.model, shipped, self.program, self.name)
+            names = (name for name in shipped_names() if name.startswith(f"{self.job.name}-{self.name}"))
+            shipped = (read_artifact(SHIPPED / f"{name}.json") for name in names)
+            if fitting := next((each for each in shipped if each.model.adapter == self.model.adapter), None):
+                self.warnings += apply_on(self.model, fitting, self.program, self.name)
+            else:
+                self.warnings.append("This adapter brings no calibration. `veridic compile` fits one.")
 
     @property
     def model(self) -> Model:

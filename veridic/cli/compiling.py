@@ -15,7 +15,7 @@ from veridic.cli.running import report_troubles
 from veridic.cli.terminal import progress_bar, say
 from veridic.compiled.artifact import FORMAT, Artifact
 from veridic.compiled.loading import model_of
-from veridic.compiled.student import with_adapter
+from veridic.compiled.student import student_in, with_adapter
 from veridic.errors import UsageError
 from veridic.eval.layout import Column, Grid, Line, figures, label
 from veridic.eval.tables import print_tables
@@ -49,10 +49,19 @@ def run_compile(
     as_json: bool,
 ) -> int:
     job = job_named(name)
-    settings, _ = with_adapter(job, settings)
+    settings, lora = with_adapter(job, settings)
+    student = student_in(lora.folder) if lora else None
     method, _ = choose_method(job, settings)
     program_options(job, method, settings)
-    rows = labelled_rows(source, job, data=data, limit=limit, seed=wishes.seed, encoding=settings.encoding)
+    rows = labelled_rows(
+        source,
+        job,
+        data=data,
+        limit=limit,
+        seed=wishes.seed,
+        encoding=settings.encoding,
+        learned=student.training_rows if student else (),
+    )
     if uses_specialists(settings, job.method(method).specialists):
         if wishes.optimizer not in (None, "calibrate"):
             fix = "Use --optimizer calibrate, or name a chat --model."

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from veridic.cli.options import MODEL_FLAGS, with_flags
 
-_SHARED = ("device", "encoding", "temperature", "max_tokens", "constrained", "seed", "cache", "concurrency", "timeout")
+_SHARED = "device encoding temperature max_tokens thinking_tokens constrained seed cache concurrency timeout"
 _TEACHER = "gold, for the rows' labels; grounded; a chat model; or a .jsonl file of traces. Default: gold."
 _STUDENT = "A chat model, or a reader of grounded. Default: the method's own."
 _METHOD = "The student's. Default: grounded; with a chat --student, direct."
@@ -19,7 +19,7 @@ def _count(text: str, least: int = 1) -> Any:
     return Option(min=least, metavar="N", help=text)
 
 
-@with_flags(model={name: MODEL_FLAGS[name] for name in _SHARED})
+@with_flags(model={name: MODEL_FLAGS[name] for name in _SHARED.split()})
 def distill(
     job: Annotated[str, Argument(metavar="JOB", help="answer, verify or stance.")],
     source: Annotated[str, Argument(metavar="FILE", help="Rows, or a benchmark, for its train or dev split.")],

@@ -18,8 +18,9 @@ from veridic.jobs import job_named
 from veridic.settings import Settings
 from veridic.train.distill.card import commands, gain_in_words
 from veridic.train.distill.comparing import GAIN
-from veridic.train.distill.pipeline import Distillation, Voice
-from veridic.train.distill.recipe import GOLD, STAGES, Recipe
+from veridic.train.distill.distillation import Distillation, Voice
+from veridic.train.distill.pipeline import STAGES, distill
+from veridic.train.distill.recipe import GOLD, Recipe
 
 
 def teacher_named(
@@ -38,12 +39,13 @@ def teacher_named(
         name, more = None, {"method": default} | more
     shared = student.model_dump(include={"seed", "cache", "concurrency", "timeout", "device"})
     teacher = teacher_settings(student, name, base_url, key_variable) or Settings(**shared)
-    return teacher.model_copy(update=more)
+    limits = student.model_dump(include={"max_tokens", "thinking_tokens"}, exclude_defaults=True)
+    return teacher.model_copy(update=limits | more)
 
 
 def run_distill(recipe: Recipe, stages: Sequence[str] | None, as_json: bool) -> int:
-    stages = stages or STAGES
-    Distillation(recipe, Voice(say, progress_bar, report_troubles)).run(stages)
+    stages = stages or list(STAGES)
+    distill(Distillation(recipe, Voice(say, progress_bar, report_troubles)), stages)
     if not {"train", "compare"} & set(stages) or not (student := student_in(recipe.output)):
         say(f"Wrote {recipe.output / 'work'}.")
         return 0

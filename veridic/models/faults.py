@@ -13,6 +13,7 @@ ROW_FAULTS = (
     exceptions.LMServerError,
     exceptions.LMRateLimitError,
 )
+PASSING_FAULTS = ("timeout", "server")  # The kinds of error that say nothing of the row.
 
 
 def as_row_error(error: Exception) -> RowError:

@@ -34,7 +34,8 @@ class Runtime:
         model = lora.applied(model) if lora else model
         size = model.get_output_embeddings().weight.shape[0]
         self.vocabulary = Vocabulary(tokenizer, size, stops_of(tokenizer, model.generation_config))
-        lay_out(model)
+        if dtype == torch.float32:  # Otherwise it would take only an adapter's layers, which peft looks into.
+            lay_out(model)
         self.batcher = Batcher(forward_for(model), working_memory(device))
 
 

@@ -1,0 +1,64 @@
+"""What the stages of one distillation share."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from veridic.batch.runner import Runner
+from veridic.compiled.student import student_in
+from veridic.eval.benchmarks.base import Row
+from veridic.eval.benchmarks.catalog import BENCHMARKS
+from veridic.jobs import job_named
+from veridic.settings import Settings
+from veridic.train.distill.checks import pupil_of, teacher_of
+from veridic.train.distill.recipe import Recipe
+from veridic.train.distill.sources import divided, division, source_rows
+from veridic.train.distill.students import ReaderPupil
+from veridic.train.distill.workspace import Workspace
+from veridic.types import Result
+
+
+@dataclass(frozen=True)
+class Voice:
+    """How a front end shows what happens."""
+
+    say: Callable[[str], None]
+    bar: Callable[[str], AbstractContextManager[Callable[..., None]]]
+    troubles: Callable[[Sequence[Result]], None]
+
+
+class Distillation:
+    def __init__(self, recipe: Recipe, voice: Voice) -> None:
+        self.voice, self.job = voice, job_named(recipe.job)
+        self.work, self.seed = Workspace(recipe.output), recipe.training.seed
+        self.pupil, self.base, self.start = pupil_of(recipe, self.job)
+        self.recipe = replace(recipe, teacher=teacher_of(recipe, self.job, self.pupil))
+
+    @cached_property
+    def parts(self) -> tuple[str, list[list[Row]]]:
+        """What sets them apart, and the rows to learn from, to compare on and to calibrate on."""
+        rows, sets = source_rows(self.recipe, self.job), 1 + isinstance(self.pupil, ReaderPupil)
+        apart = division(rows, self.job)
+        return apart, [*divided(rows, self.job, apart, self.recipe.aside, sets, self.learned_before()), []][:3]
+
+    def learned_before(self) -> set[str]:
+        earlier = self.start and student_in(self.start.folder)
+        return set(earlier.training_rows if earlier else ())
+
+    def teacher(self) -> Runner:
+        """Made anew for each use, since a runner keeps its model in memory."""
+        assert isinstance(self.recipe.teacher, Settings)
+        return Runner(self.job, self.recipe.teacher)
+
+    def results(self, title: str, runner: Runner, rows: Sequence[Row]) -> list[Result]:
+        with self.voice.bar(title) as progress:
+            results = self.work.results(runner, rows, progress)
+        self.voice.troubles(results)
+        return results
+
+    def credit(self) -> str:
+        source = self.recipe.source
+        known = None if Path(source).is_file() else BENCHMARKS.get(source)
+        return self.recipe.credit or (f"{known.summary} ({known.source})" if known else Path(source).name)
