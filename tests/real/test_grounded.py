@@ -3,9 +3,11 @@
 import pytest
 
 import veridic
-from veridic.compiled.artifact import read_artifact
+from veridic.batch.runner import Runner
+from veridic.compiled.artifact import SHIPPED, read_artifact
 from veridic.jobs import JOBS
 from veridic.models.specialists.kinds import name_of
+from veridic.settings import Settings
 
 from support import CONTEXT, QUESTION
 
@@ -15,6 +17,31 @@ SEATS = "The Orin theatre has 412 seats. It has no bar."
 @pytest.mark.parametrize("job", JOBS)
 def test_the_shipped_calibration_is_of_these_readers_and_this_wording(job):
     assert read_artifact(f"{job}-grounded").model.name == name_of(JOBS[job].methods["grounded"].specialists)
+    assert read_artifact(f"{job}-grounded").model.adapter == Runner(JOBS[job], Settings()).model.adapter
+
+
+def test_the_shipped_stance_reader_is_small_and_can_be_left_out():
+    assert sum(file.stat().st_size for file in (SHIPPED / "stance-grounded").iterdir()) < 10e6
+    row = {"text": "Bike lanes are great.", "target": "bike lanes"}
+    trained, bare = veridic.stance(**row), veridic.stance(**row, adapter="none")
+    assert trained.steps != bare.steps and bare.confidence and trained.warnings == bare.warnings == []
+    assert veridic.stance(**row, program="stance-grounded-untrained").scores == bare.scores
+
+
+@pytest.mark.parametrize("words", [3, 150, 400])
+def test_the_savings_change_no_score(words):
+    import torch
+    from transformers import AutoModelForSequenceClassification as Auto
+
+    from veridic.models.hub import ModelFiles
+    from veridic.models.specialists import weights
+
+    files = ModelFiles("MoritzLaurer/deberta-v3-base-zeroshot-v2.0")
+    ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), None)
+    batch = ours.encode([" ".join(" ".join(FILLER * 3).split()[:words])], ["A mill was restored."])
+    with torch.inference_mode():
+        plain = Auto.from_pretrained(files.folder, dtype=torch.float32)(**batch).logits
+        torch.testing.assert_close(ours.model(**batch).logits, plain, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +89,7 @@ ORDERS = '{"orders": [{"id": 5520, "status": "cancelled"}, {"id": 5521, "status"
         ),
         ("What is the status of order 5521?", [ORDERS], {}, "answered", "shipped"),
         ("Who designed it?", [CONTEXT], {"history": ["Tell me about the footbridge."]}, "answered", "Ines Calloway"),
+        ("Is the fee refundable?", ["The fee is refundable.", "The fee is not refundable."], {}, "conflict", "no"),
         ("Does the Orin have a bar?", [SEATS], {}, "answered", "no"),
         (QUESTION, [CONTEXT], {"choices": ["Tomas Reyl", "Ines Calloway"]}, "answered", "Ines Calloway"),
     ],
