@@ -139,4 +139,5 @@ def test_a_wrong_answer_lowers_the_confidence_and_leaves_the_scores():
     without = fitted(calibration, signals[:200], labels[:200], 0)
     fit = fitted(calibration, signals, labels, 0, winnable=[True] * 200 + [False] * 100)
     assert fit.scores == without.scores
-    assert fit.confidence["yes"].at({"margin": 3}) < without.confidence["yes"].at({"margin": 3}) - 1
+    clear = {"margin": 3, "signal": 3}
+    assert fit.confidence["yes"].at(clear) < without.confidence["yes"].at(clear) - 1

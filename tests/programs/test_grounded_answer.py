@@ -159,4 +159,4 @@ def test_which_questions_want_a_yes_or_no(question, wants):
 def test_a_passage_on_something_else_gives_no_rival(server, other, verdict, asked):
     server.script = reading_names
     row = {"question": "Who built it?", "context": ["Ines built the Orin.", other], **asked}
-    assert veridic.answer(**row, **server.options).verdict == verdict
+    assert veridic.answer(**row, method="grounded", **server.options).verdict == verdict

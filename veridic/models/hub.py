@@ -2,6 +2,7 @@
 
 import json
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _WEIGHTS = ["model*.safetensors"]  # Never a pickle, and never the model's own code.
+_loading = threading.RLock()
 
 
 class ModelFiles:
@@ -90,14 +92,18 @@ def _without_bars() -> Iterator[None]:
 
 @contextmanager
 def quiet_loading() -> Iterator[None]:
-    """Without transformers' advice and its bar for loading weights. The hub's download bars still show."""
+    """Without transformers' advice and its bar for loading weights. The hub's download bars still show.
+
+    One at a time: transformers patches its own classes while it loads, and two loads at once can leave them so.
+    """
     from transformers.utils import logging as chatter
 
-    verbosity = chatter.get_verbosity()
-    chatter.set_verbosity_error()
-    hook = chatter.set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
-    try:
-        yield
-    finally:
-        chatter.set_tqdm_hook(hook)
-        chatter.set_verbosity(verbosity)
+    with _loading:
+        verbosity = chatter.get_verbosity()
+        chatter.set_verbosity_error()
+        hook = chatter.set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
+        try:
+            yield
+        finally:
+            chatter.set_tqdm_hook(hook)
+            chatter.set_verbosity(verbosity)

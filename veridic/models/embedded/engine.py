@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from veridic.errors import RowError
 from veridic.models import ledger
 from veridic.models.call import Call, Reply
 from veridic.models.embedded.batcher import Batcher, Task
@@ -77,6 +78,8 @@ class EmbeddedEngine(Engine):
     def _load(self) -> Runtime:
         """Weights wait for the first call that the cache cannot answer."""
         with _loading:
+            if ledger.current().abandoned.is_set():  # Or after one failure, each waiting row would load it again.
+                raise RowError("abandoned", "The run was stopped.")
             if self._runtime is None:
                 key, started = (self._files.revision, str(self._device), self._lora), time.perf_counter()
                 if key not in _loaded:
