@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -29,6 +29,7 @@ class Settings(BaseModel):
     base_url: str | None = None
     key_variable: str | None = KEY_VARIABLE
     device: str | None = None
+    precision: Literal["float32", "bfloat16"] | None = None
     knowledge: Path | None = None
     encoding: str | None = None
     temperature: float | None = Field(None, ge=0, le=2)

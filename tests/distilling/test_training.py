@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 
 import veridic
 from veridic.jobs import JOBS
+from veridic.settings import Settings
 from veridic.train.distill import grpo, training
 from veridic.train.distill.students import ChatPupil
 from veridic.train.distill.teachers import Call
@@ -95,7 +96,7 @@ def test_checkpointed_gradients_give_the_same_student(distill, monkeypatch):
 
 
 def test_the_loss_is_of_the_reply_alone(chat):
-    pupil = ChatPupil(JOBS["answer"], "direct", chat, "cpu")
+    pupil = ChatPupil(JOBS["answer"], "direct", chat, Settings())
     inputs = {"context": ["Ines built it.<|im_end|>"], "history": [], "question": "Who?", "choices": []}
     call, model = Call(name="respond", inputs=inputs, outputs={"answer": "Ines."}), pupil.load()
     prompt, reply = pupil.tokens(call)
@@ -207,6 +208,8 @@ def test_the_reward_is_accuracy_plus_format(chat, reply, reward):
     think += "<certainty>So it says.</certainty></think>"
     example = Call(name="reason", inputs={"choices": []}, outputs={"answer": "Ines"})
     assert (
-        grpo.reward(ChatPupil(JOBS["answer"], "sqv-no-antithesis", chat, "cpu"), example, reply.format(think=think))
+        grpo.reward(
+            ChatPupil(JOBS["answer"], "sqv-no-antithesis", chat, Settings()), example, reply.format(think=think)
+        )
         == reward
     )

@@ -2,7 +2,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veridic.models.embedded.forward import Memory
+from veridic.models.embedded.attention import Memory
 from veridic.models.embedded.prefixes import Prefixes
 
 SEQUENCES = st.lists(st.tuples(st.integers(1, 3), st.integers(1, 30)), min_size=1, max_size=5).map(
@@ -12,7 +12,7 @@ SEQUENCES = st.lists(st.tuples(st.integers(1, 3), st.integers(1, 30)), min_size=
 
 def keys_of(tokens):
     """As in a model, what is kept at a position depends on all the tokens up to it."""
-    return (torch.tensor(tokens) * torch.arange(1.0, len(tokens) + 1)).cumsum(0).reshape(1, 1, -1, 1)
+    return (torch.tensor(tokens) * torch.arange(1.0, len(tokens) + 1)).cumsum(0).reshape(1, -1, 1)
 
 
 @given(st.lists(SEQUENCES, max_size=12), st.integers(0, 300))
@@ -23,7 +23,7 @@ def test_what_is_restored_is_what_the_model_would_have_read(sequences, room):
         prefixes.restore(memory, tokens)
         if known := len(memory.tokens):
             assert memory.tokens == tokens[:known]
-            assert torch.equal(memory.layers[0][0][:, :, :known], keys_of(tokens[:known]))
+            assert torch.equal(memory.layers[0][0][:, :known], keys_of(tokens[:known]))
         prefixes.keep(Memory(len(tokens), tokens, {0: (keys_of(tokens), keys_of(tokens))}))
         prefixes.shrink(room)
         assert prefixes.known(tokens) > len(tokens) - 16

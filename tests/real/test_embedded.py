@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 import veridic
 from veridic.models.adapter import CompactAdapter
 from veridic.models.call import Call
-from veridic.models.embedded import batcher, engine, forward, hardware
+from veridic.models.embedded import attention, batcher, engine, forward, hardware
 from veridic.models.form import Slot
 from veridic.models.lm import ChatModel
 from veridic.settings import Settings
@@ -37,7 +37,9 @@ SHARED = "The ferry leaves at dawn and comes back when the tide turns. " * 6
 
 @pytest.fixture(autouse=True)
 def full_precision(monkeypatch):
-    monkeypatch.setattr(engine, "pick_dtype", lambda device: torch.float32)
+    monkeypatch.setattr(
+        engine, "pick_dtype", lambda device, precision: hardware.pick_dtype(device, precision or "float32")
+    )
     monkeypatch.setattr(engine, "_loaded", {})
 
 
@@ -83,6 +85,7 @@ def together(running, calls):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_batched_replies_with_shared_prefixes_match_generate(build, family, monkeypatch):
     monkeypatch.setattr(batcher, "STEP_TOKENS", 40)
+    monkeypatch.setattr(attention, "GROWTH", 4)
     folder, model, tokenizer = build(family)
     texts, running = ["Hello", SHARED, f"{SHARED} When?", f"{SHARED} Why is that so?", SHARED], opened(folder)
     expected = []
@@ -135,6 +138,42 @@ def test_requests_that_do_not_fit_together_take_turns(build, steps, monkeypatch)
     steps.clear()
     assert all(reply.text for reply in together(running, [call(f"Question {n}?") for n in range(4)]))
     assert max(map(len, steps)) == 1
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("can't allocate memory: you tried to")])
+def test_a_batch_that_runs_out_of_memory_is_split_and_gives_the_same_replies(build, monkeypatch, error):
+    running, real = opened(build()[0]), forward.Packed.__call__
+    calls = [call(f"{n}. {SHARED}", temperature=1, seed=n, max_tokens=12) for n in range(5)]
+    expected, failures = [running.generate(each).text for each in calls], []
+
+    def cramped(self, chunks):
+        is_writing = all(len(new) == 1 for _, new in chunks)  # So some fail in the middle of their replies.
+        if (is_writing and len(chunks) > 1) or any(len(memory.tokens) > 300 for memory, _ in chunks):
+            failures.append(len(chunks))
+            raise error
+        return real(self, chunks)
+
+    monkeypatch.setattr(forward.Packed, "__call__", cramped)
+    assert [reply.text for reply in together(running, calls)] == expected
+    assert failures
+    with pytest.raises(veridic.RowError, match="alone does not fit"):
+        running.generate(call(SHARED * 5))
+    assert running.generate(calls[0]).text == expected[0]
+
+
+def test_with_a_seed_and_one_request_at_a_time_sampled_replies_repeat(build, steps):
+    options = {"model": build()[0], "method": "cot-voting", "max_tokens": 40, "cache": False, "concurrency": 1}
+    traces = [veridic.verify(**ROWS["verify"], **options, seed=seed).steps for seed in (1, 1, 2)]
+    assert traces[0] == traces[1] != traces[2]
+    assert max(map(len, steps[2:])) == 1  # The first two are the trial on loading.
+
+
+@pytest.mark.parametrize("family", ["llama", "mistral"])
+def test_bfloat16_gives_nearly_the_scores_of_float32_and_has_replies_of_its_own(build, family):
+    options = {**ROWS["verify"], "model": build(family)[0]}
+    wide, narrow = (veridic.verify(**options, precision=each) for each in ("float32", "bfloat16"))
+    assert narrow.scores == pytest.approx(wide.scores, abs=0.1)
+    assert (narrow.scores != wide.scores, narrow.usage.cached) == (True, 0)
 
 
 @pytest.mark.parametrize("family", ["llama", "lfm2"])

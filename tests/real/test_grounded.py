@@ -37,7 +37,7 @@ def test_the_savings_change_no_score(words):
     from veridic.models.specialists import weights
 
     files = ModelFiles("MoritzLaurer/deberta-v3-base-zeroshot-v2.0")
-    ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), None)
+    ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), torch.float32)
     batch = ours.encode([" ".join(" ".join(FILLER * 3).split()[:words])], ["A mill was restored."])
     with torch.inference_mode():
         plain = Auto.from_pretrained(files.folder, dtype=torch.float32)(**batch).logits

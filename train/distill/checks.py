@@ -37,11 +37,11 @@ def pupil_of(recipe: Recipe, job: Job) -> tuple[Pupil, Settings, Lora | None]:
     method = str(settings.method)
     program_options(job, method, settings)
     if not uses_specialists(settings, job.method(method).specialists):
-        return ChatPupil(job, method, str(settings.model or DEFAULT_MODEL), settings.device), settings, start
+        return ChatPupil(job, method, str(settings.model or DEFAULT_MODEL), settings), settings, start
     model = model or (start.base if start else readers[0])
     if start and not start.is_for(model):
         raise UsageError(f"{given.adapter} is an adapter for {start.base}, not {model}. Drop --student.")
-    return ReaderPupil(job, method, model, settings.device), settings, start
+    return ReaderPupil(job, method, model, settings), settings, start
 
 
 def teacher_of(recipe: Recipe, job: Job, pupil: Pupil) -> Settings | Path | None:

@@ -14,7 +14,7 @@ from veridic.inputs import Inputs
 from veridic.jobs import Job
 from veridic.models.adapter import CompactAdapter, tags_of
 from veridic.models.clients import is_hosted
-from veridic.models.embedded.hardware import pick_device, pick_dtype
+from veridic.models.embedded.hardware import bfloat16_or_wider, pick_device
 from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_model, stops_of
 from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.hub import ModelFiles
@@ -22,6 +22,7 @@ from veridic.models.markup import defused
 from veridic.models.specialists import losses, weights
 from veridic.models.specialists.engine import KINDS
 from veridic.models.specialists.kinds import Entailment, Extractive, TextToText, stage_key
+from veridic.settings import Settings
 from veridic.train.distill.lessons import lessons_in
 from veridic.train.distill.readings import READINGS
 from veridic.train.distill.teachers import Call
@@ -38,10 +39,11 @@ class Pupil(ABC):
     config: Any
     dtype = torch.float32
 
-    def __init__(self, job: Job, method: str, model: str, device: str | None) -> None:
+    def __init__(self, job: Job, method: str, model: str, settings: Settings) -> None:
         self.job, self.method, self.program = job, method, job.method(method).build()
         self.signatures = {name: stage.signature for name, stage in self.program.named_predictors()}
-        self.files, self.device = ModelFiles(model), pick_device(device)
+        self.files, self.device = ModelFiles(model), pick_device(settings.device)
+        self.multiplies_in = bfloat16_or_wider(self.device, settings.precision)
 
     @abstractmethod
     def lessons(self, trace: Result, row: Inputs) -> list[Call]: ...
@@ -78,16 +80,16 @@ class Pupil(ABC):
 class ChatPupil(Pupil):
     task, auto_class = "CAUSAL_LM", AutoModelForCausalLM
 
-    def __init__(self, job: Job, method: str, model: str, device: str | None) -> None:
+    def __init__(self, job: Job, method: str, model: str, settings: Settings) -> None:
         if is_hosted(model):
             raise UsageError(
                 f"{model} runs at its provider, and cannot be trained here. Name an open model or a folder."
             )
-        super().__init__(job, method, model, device)
+        super().__init__(job, method, model, settings)
         self.config, self.tokenizer = chat_config_and_tokenizer(self.files)
         if getattr(self.config, "quantization_config", None):
             raise UsageError(f"{model} is quantised, and cannot be trained here. Name its original.")
-        self.dtype = torch.bfloat16 if pick_dtype(self.device) == torch.bfloat16 else torch.float32
+        self.dtype = self.multiplies_in
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
@@ -133,8 +135,8 @@ class ChatPupil(Pupil):
 
 
 class ReaderPupil(Pupil):
-    def __init__(self, job: Job, method: str, model: str, device: str | None) -> None:
-        super().__init__(job, method, model, device)
+    def __init__(self, job: Job, method: str, model: str, settings: Settings) -> None:
+        super().__init__(job, method, model, settings)
         readers = job.method(method).specialists
         self._kinds = {name: readers[sig] for name, sig in self.signatures.items() if readers[sig].model == model}
         kind = type(next(iter(self._kinds.values())))

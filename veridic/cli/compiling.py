@@ -32,7 +32,8 @@ def teacher_settings(student: Settings, model: str | None, base_url: str | None,
         return None
     shared = student.model_dump(include={"seed", "cache", "concurrency", "timeout", "thinking_tokens"})
     teacher = Settings.checked(**shared, model=model, base_url=base_url, key_variable=key_variable)
-    return teacher.model_copy(update={"device": student.device}) if model_of(teacher).runs == "here" else teacher
+    here = student.model_dump(include={"device", "precision"})
+    return teacher.model_copy(update=here) if model_of(teacher).runs == "here" else teacher
 
 
 def run_compile(

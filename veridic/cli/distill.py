@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from veridic.cli.options import MODEL_FLAGS, with_flags
 
-_SHARED = "device encoding temperature max_tokens thinking_tokens constrained seed cache concurrency timeout"
+_SHARED = "device precision encoding temperature max_tokens thinking_tokens constrained seed cache concurrency timeout"
 _TEACHER = "gold, for the rows' labels; grounded; a chat model; or a .jsonl file of traces. Default: gold."
 _STUDENT = "A chat model, or a reader of grounded. Default: the method's own."
 _METHOD = "The student's. Default: grounded; with a chat --student, direct."

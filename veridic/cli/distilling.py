@@ -37,7 +37,7 @@ def teacher_named(
         return Path(str(name)) if is_file else None
     if name == default:
         name, more = None, {"method": default} | more
-    shared = student.model_dump(include={"seed", "cache", "concurrency", "timeout", "device"})
+    shared = student.model_dump(include={"seed", "cache", "concurrency", "timeout", "device", "precision"})
     teacher = teacher_settings(student, name, base_url, key_variable) or Settings(**shared)
     limits = student.model_dump(include={"max_tokens", "thinking_tokens"}, exclude_defaults=True)
     return teacher.model_copy(update=limits | more)

@@ -71,7 +71,7 @@ def open_engine(
         from veridic.models.embedded.engine import EmbeddedEngine
 
         return EmbeddedEngine(settings, lora)
-    if settings.device:
-        raise UsageError("--device is for a model in this process. Drop it when a server runs the model.")
+    if flag := "--device" if settings.device else "--precision" if settings.precision else None:
+        raise UsageError(f"{flag} is for a model in this process. Drop it when a server runs the model.")
     client = HostedClient(settings) if settings.base_url is None else ServerClient(settings)
     return HttpEngine(settings, client, lora)

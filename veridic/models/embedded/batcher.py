@@ -1,5 +1,6 @@
 """The one thread that runs the model. At each step it batches whatever every waiting request needs next."""
 
+import sys
 import threading
 import time
 from collections import deque
@@ -9,7 +10,9 @@ from dataclasses import dataclass, field
 import torch
 
 from veridic.errors import RowError
-from veridic.models.embedded.forward import Chunk, Forward, Memory, write
+from veridic.models.embedded.attention import Chunk, Memory, write
+from veridic.models.embedded.forward import Forward
+from veridic.models.embedded.hardware import is_out_of_memory, out_of_memory
 from veridic.models.embedded.prefixes import WORTH_SHARING, Prefixes, common_length
 from veridic.models.embedded.writer import Writing
 
@@ -34,6 +37,7 @@ class Batcher:
     def __init__(self, forward: Forward, memory_bytes: int) -> None:
         self._forward = forward
         self._room = memory_bytes // forward.token_bytes if forward.token_bytes else 0
+        self._most, self._step_tokens = sys.maxsize, STEP_TOKENS
         self._waiting: deque[Task] = deque()
         self._running: list[Task] = []
         self._prefixes = Prefixes()
@@ -66,21 +70,35 @@ class Batcher:
                 if chunks := self._plan():
                     self._step(chunks)
             except Exception as error:  # noqa: BLE001 - raised again in each caller, who would otherwise wait for ever
-                if isinstance(error, torch.OutOfMemoryError | MemoryError):
-                    error = RowError(
-                        "memory", "The model ran out of memory. Lower --concurrency, or use a smaller one."
-                    )
                 self._prefixes = Prefixes()
-                for task in list(self._running):
-                    self._end(task, error)
+                if is_out_of_memory(error):
+                    self._split()
+                else:
+                    for task in list(self._running):
+                        self._end(task, error)
+
+    def _split(self) -> None:
+        """Go on with half the requests, or half the tokens a step. The others keep their replies so far, and wait."""
+        for task in self._running:
+            task.memory = Memory(task.memory.capacity)
+        if len(self._running) > 1:
+            self._most = len(self._running) // 2
+            self._waiting.extendleft(reversed(self._running[self._most :]))
+            del self._running[self._most :]
+        elif self._step_tokens > WORTH_SHARING:
+            self._step_tokens //= 2
+        else:
+            self._end(self._running[0], out_of_memory())
+            self._most, self._step_tokens = sys.maxsize, STEP_TOKENS  # That request was at fault, not the batch.
 
     def _admit(self) -> None:
-        while self._waiting:
+        while self._waiting and len(self._running) < self._most:
             if self._running and self._held() + self._waiting[0].memory.capacity > self._room * (1 - KEPT_SHARE):
                 return
             task = self._waiting.popleft()
             self._running.append(task)
-            self._advance(task, None)
+            if not task.wanted:
+                self._advance(task, None)
 
     def _held(self) -> int:
         return sum(task.memory.capacity for task in self._running)
@@ -95,7 +113,7 @@ class Batcher:
 
     def _plan(self) -> dict[Task, Chunk]:
         chunks: dict[Task, Chunk] = {}
-        left = STEP_TOKENS
+        left = self._step_tokens
         for task in self._running:
             memory = task.memory
             if not memory.tokens and self._room and not (left > 0 and self._start(task)):

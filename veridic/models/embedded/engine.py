@@ -10,8 +10,9 @@ import torch
 from veridic.errors import RowError
 from veridic.models import ledger
 from veridic.models.call import Call, Reply
+from veridic.models.embedded.attention import Memory
 from veridic.models.embedded.batcher import Batcher, Task
-from veridic.models.embedded.forward import Memory, forward_for
+from veridic.models.embedded.forward import forward_for
 from veridic.models.embedded.hardware import pick_device, pick_dtype, working_memory
 from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_model, stops_of
 from veridic.models.embedded.vocabulary import Vocabulary
@@ -35,8 +36,7 @@ class Runtime:
         model = lora.applied(model) if lora else model
         size = model.get_output_embeddings().weight.shape[0]
         self.vocabulary = Vocabulary(tokenizer, size, stops_of(tokenizer, model.generation_config))
-        if dtype == torch.float32:  # Otherwise it would take only an adapter's layers, which peft looks into.
-            lay_out(model)
+        lay_out(model, dtype)
         self.batcher = Batcher(forward_for(model), working_memory(device))
 
 
@@ -51,7 +51,7 @@ class EmbeddedEngine(Engine):
         super().__init__(settings)
         self._lora = lora
         self._device = pick_device(settings.device)
-        self._dtype = pick_dtype(self._device)
+        self._dtype = pick_dtype(self._device, settings.precision)
         self._files = ModelFiles(str(settings.model or DEFAULT_MODEL))
         config, self._tokenizer = chat_config_and_tokenizer(self._files)
         self.window: int = getattr(config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
@@ -81,7 +81,7 @@ class EmbeddedEngine(Engine):
             if ledger.current().abandoned.is_set():  # Or after one failure, each waiting row would load it again.
                 raise RowError("abandoned", "The run was stopped.")
             if self._runtime is None:
-                key, started = (self._files.revision, str(self._device), self._lora), time.perf_counter()
+                key, started = (self._files.revision, str(self._device), self._dtype, self._lora), time.perf_counter()
                 if key not in _loaded:
                     _loaded.clear()
                     _loaded[key] = Runtime(self._files, self._device, self._dtype, self._tokenizer, self._lora)

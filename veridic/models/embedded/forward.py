@@ -5,28 +5,15 @@ transformers' attention interface. `OneByOne` is for the architectures that this
 """
 
 import inspect
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import torch
 from transformers import AttentionInterface
 
+from veridic.models.embedded.attention import GROWTH, Chunk, Memory, Step, attend
+
 _ATTENTION = "veridic_packed"
-
-Layers = dict[Any, tuple[torch.Tensor, torch.Tensor]]  # Each attention layer's keys and values.
-
-
-@dataclass(eq=False)
-class Memory:
-    """The tokens that the model has read of one sequence, and what it keeps of them."""
-
-    capacity: int
-    tokens: list[int] = field(default_factory=list)
-    layers: Layers = field(default_factory=dict)
-    cache: Any = None
-
-
-Chunk = tuple[Memory, list[int]]
+AttentionInterface.register(_ATTENTION, attend)
 
 
 class Forward(Protocol):
@@ -37,57 +24,6 @@ class Forward(Protocol):
 
     def rewind(self, memory: Memory, length: int) -> None:
         """Forget all after the first `length` tokens, or more where that cannot be done."""
-
-
-def write(memory: Memory, start: int, layers: Layers, count: int) -> None:
-    """Copy the first `count` positions of `layers` into `memory`, from `start` on."""
-    for layer, pair in layers.items():
-        if layer not in memory.layers:
-            memory.layers[layer] = _room(memory, *pair)
-        for given, copy in zip(pair, memory.layers[layer], strict=True):
-            copy[:, :, start : start + count] = given[:, :, :count]
-
-
-def _room(memory: Memory, key: torch.Tensor, value: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    keys, values = (like.new_empty(1, like.shape[1], memory.capacity, like.shape[3]) for like in (key, value))
-    return keys, values
-
-
-def _attend(
-    module: torch.nn.Module,
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    attention_mask: torch.Tensor | None,
-    *,
-    chunks: list[Chunk],
-    scaling: float | None = None,
-    sliding_window: int | None = None,
-    **others: Any,
-) -> tuple[torch.Tensor, None]:
-    if any(others.get(feature) is not None for feature in ("softcap", "s_aux", "position_bias")):
-        raise NotImplementedError
-    sizes = [len(tokens) for _, tokens in chunks]
-    outputs = []
-    for (memory, _), q, k, v in zip(chunks, *(each.split(sizes, 2) for each in (query, key, value)), strict=True):
-        start, count = len(memory.tokens), q.shape[2]
-        end = start + count
-        write(memory, start, {module: (k, v)}, count)
-        keys, values = memory.layers[module]
-        first = max(0, start + 1 - sliding_window) if sliding_window else 0
-        mask = None
-        if count > 1:
-            mask = torch.ones(count, end - first, dtype=torch.bool, device=q.device).tril(start - first)
-            mask = mask.triu(start - first + 1 - sliding_window) if sliding_window else mask
-        outputs.append(
-            torch.nn.functional.scaled_dot_product_attention(
-                q, keys[:, :, first:end], values[:, :, first:end], mask, scale=scaling, enable_gqa=True
-            )
-        )
-    return torch.cat(outputs, 2).transpose(1, 2).contiguous(), None
-
-
-AttentionInterface.register(_ATTENTION, _attend)
 
 
 class Packed:
@@ -103,7 +39,7 @@ class Packed:
             position_ids=torch.tensor([positions], device=device),
             logits_to_keep=torch.tensor([len(tokens) for _, tokens in chunks], device=device).cumsum(0) - 1,
             use_cache=False,
-            chunks=chunks,
+            step=Step(chunks),
         )
         for memory, tokens in chunks:
             memory.tokens += tokens
@@ -162,5 +98,5 @@ def forward_for(model: Any) -> Forward:
     if not memory.layers or not difference < (1e-3 if model.dtype == torch.float32 else 0.1):
         model.set_attn_implementation(own_attention)
         return OneByOne(model)
-    packed.token_bytes = sum(tensor.nbytes for pair in memory.layers.values() for tensor in pair) // len(tokens)
+    packed.token_bytes = sum(tensor.nbytes for pair in memory.layers.values() for tensor in pair) // GROWTH
     return packed

@@ -3,10 +3,11 @@
 import psutil
 import torch
 
-from veridic.errors import UsageError
+from veridic.errors import RowError, UsageError
 
 _CPU_BF16 = ("avx512_bf16", "amx_bf16", "bf16")  # The last is Arm's.
 _MOST_ON_CPU = 4 * 2**30
+_PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
 
 def pick_device(name: str | None) -> torch.device:
@@ -21,8 +22,10 @@ def pick_device(name: str | None) -> torch.device:
     return torch.device(name)
 
 
-def pick_dtype(device: torch.device) -> torch.dtype:
+def pick_dtype(device: torch.device, precision: str | None = None) -> torch.dtype:
     """bfloat16 where the hardware computes in it. Where it is emulated, it is several times slower than float32."""
+    if precision:
+        return _PRECISIONS[precision]
     if device.type == "cpu":
         capabilities = torch.cpu.get_capabilities()
         return torch.bfloat16 if any(capabilities.get(flag) for flag in _CPU_BF16) else torch.float32
@@ -31,8 +34,23 @@ def pick_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16
 
 
+def bfloat16_or_wider(device: torch.device, precision: str | None = None) -> torch.dtype:
+    """For readers and for training, both of which can overflow in float16."""
+    return torch.bfloat16 if pick_dtype(device, precision) == torch.bfloat16 else torch.float32
+
+
 def working_memory(device: torch.device) -> int:
     """The bytes that the keys and values of running requests may take, once the weights are loaded."""
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0] // 2
     return min(psutil.virtual_memory().available // 2, _MOST_ON_CPU)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """On a CPU or on Apple's GPU, torch says so only in a RuntimeError's text."""
+    said = isinstance(error, RuntimeError) and any(each in str(error) for each in ("allocate memory", "out of memory"))
+    return said or isinstance(error, torch.OutOfMemoryError | MemoryError)
+
+
+def out_of_memory() -> RowError:
+    return RowError("memory", "This request alone does not fit in memory. Shorten it, or use a smaller model.")

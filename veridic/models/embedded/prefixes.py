@@ -7,7 +7,7 @@ many rows follow them, and they outlast those rows, since every use of a piece i
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from veridic.models.embedded.forward import Layers, Memory, write
+from veridic.models.embedded.attention import Layers, Memory, write
 
 WORTH_SHARING = 16
 MOST_PIECES = 256  # They are searched one by one.
@@ -60,7 +60,7 @@ class Prefixes:
         end = len(memory.tokens)
         if end - start >= WORTH_SHARING:
             layers = {
-                layer: (keys[:, :, start:end].clone(), values[:, :, start:end].clone())
+                layer: (keys[:, start:end].clone(), values[:, start:end].clone())
                 for layer, (keys, values) in memory.layers.items()
             }
             self._use(_Piece(memory.tokens[:], start, layers, parent))

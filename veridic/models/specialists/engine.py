@@ -14,7 +14,7 @@ from veridic.digests import digest
 from veridic.errors import RowError
 from veridic.models import ledger
 from veridic.models.call import Call, Reply
-from veridic.models.embedded.hardware import pick_device
+from veridic.models.embedded.hardware import bfloat16_or_wider, pick_device
 from veridic.models.engine import Engine
 from veridic.models.hub import ModelFiles
 from veridic.models.lora import Lora, identity_of
@@ -32,7 +32,7 @@ KINDS: dict[type, tuple[Any, Callable[..., Reply]]] = {
 
 
 class SpecialistEngine(Engine):
-    """Always in float32: these models are small, and a calibration must mean the same on every machine."""
+    """Only its linear layers may leave float32, since a calibration must mean the same on every machine."""
 
     repeatable = True
 
@@ -40,11 +40,12 @@ class SpecialistEngine(Engine):
         super().__init__(settings)
         self._lora = lora
         self._kind, self._device, self._files = kind, pick_device(settings.device), ModelFiles(kind.model)
-        self.name = self._files.name
+        self.name, self._dtype = self._files.name, bfloat16_or_wider(self._device, settings.precision)
         self.identity = {
             "model": self.name,
             "revision": self._files.revision,
             "device": self._device.type,
+            "dtype": str(self._dtype).removeprefix("torch."),
             "wording": digest([READING_VERSION, asdict(kind)])[:16],
             **identity_of(lora),
         }
@@ -60,7 +61,7 @@ class SpecialistEngine(Engine):
         if abandoned.is_set():
             raise RowError("abandoned", "The run was stopped.")
         (auto_class, read), started = KINDS[type(self._kind)], time.perf_counter()
-        loaded = weights.load(self._files.with_weights(), self.name, auto_class, self._device, self._lora)
+        loaded = weights.load(self._files.with_weights(), self.name, auto_class, self._device, self._dtype, self._lora)
         self.loading_seconds += time.perf_counter() - started
         with torch.inference_mode():
             return read(self._kind, loaded, inputs)

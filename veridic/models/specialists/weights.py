@@ -14,6 +14,7 @@ from transformers import AutoTokenizer
 
 from veridic.errors import RowError, UsageError
 from veridic.models.hub import quiet_loading
+from veridic.models.linear import lay_out
 from veridic.models.lora import Lora
 from veridic.models.specialists.savings import leave_vocabulary_on_disk, narrow_positions
 
@@ -58,11 +59,16 @@ def overflow(length: int, limit: int) -> RowError:
 
 
 @lru_cache(maxsize=8)  # Stages share models, and the next call to `veridic.verify` finds them loaded.
-def load(folder: Path, name: str, auto_class: Any, device: torch.device, lora: Lora | None = None) -> Weights:
+def load(
+    folder: Path, name: str, auto_class: Any, device: torch.device, dtype: torch.dtype, lora: Lora | None = None
+) -> Weights:
     weights = fresh(folder, name, auto_class, device)
     if lora:
-        return Weights(lora.applied(weights.model), weights.tokenizer)
-    leave_vocabulary_on_disk(weights.model, folder)
+        weights = Weights(lora.applied(weights.model), weights.tokenizer)
+    else:
+        leave_vocabulary_on_disk(weights.model, folder)
+    if dtype != torch.float32:  # In float32 they stay mapped from their file, and a new layout gains nothing.
+        lay_out(weights.model, dtype)
     return weights
 
 
