@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from veridic.jobs import JOBS
 from veridic.models.hub import ModelFiles
-from veridic.models.specialists.engine import KINDS
+from veridic.models.specialists.engine import reading_of
 
 from support import TINY
 from support.commands import read_rows, write_rows
@@ -53,7 +53,7 @@ def small_readers(shrunk, monkeypatch):
     def shrink(job):
         table, folders = JOBS[job].methods["grounded"].specialists, {}
         for signature, kind in table.items():
-            folders[kind.model] = shrunk(kind.model, KINDS[type(kind)][0])
+            folders[kind.model] = shrunk(kind.model, reading_of(kind).auto_class)
             monkeypatch.setitem(table, signature, replace(kind, model=folders[kind.model]))
         return folders
 

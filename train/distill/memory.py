@@ -8,7 +8,7 @@ import torch
 from veridic.errors import UsageError
 from veridic.models.embedded.engine import unload
 from veridic.models.hub import quiet_loading
-from veridic.models.specialists import reading, weights
+from veridic.models.specialists import weights
 from veridic.train.distill.students import Pupil
 
 _GB = 1e9
@@ -48,6 +48,5 @@ def release_models() -> None:
     """Between stages, so that a teacher and a student are never in memory together."""
     unload()
     weights.load.cache_clear()
-    reading.encoded_once.cache_clear()
     gc.collect()
     torch.cuda.empty_cache()

@@ -19,16 +19,14 @@ from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_mode
 from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.hub import ModelFiles
 from veridic.models.markup import defused
-from veridic.models.specialists import losses, weights
-from veridic.models.specialists.engine import KINDS
-from veridic.models.specialists.kinds import Entailment, Extractive, TextToText, stage_key
+from veridic.models.specialists import weights
+from veridic.models.specialists.engine import reading_of
+from veridic.models.specialists.kinds import stage_key
 from veridic.settings import Settings
 from veridic.train.distill.lessons import lessons_in
 from veridic.train.distill.readings import READINGS
 from veridic.train.distill.teachers import Call
 from veridic.types import Result
-
-_TASKS = {Entailment: "SEQ_CLS", TextToText: "SEQ_2_SEQ_LM", Extractive: "QUESTION_ANS"}
 
 
 class Pupil(ABC):
@@ -139,8 +137,8 @@ class ReaderPupil(Pupil):
         super().__init__(job, method, model, settings)
         readers = job.method(method).specialists
         self._kinds = {name: readers[sig] for name, sig in self.signatures.items() if readers[sig].model == model}
-        kind = type(next(iter(self._kinds.values())))
-        self.task, self.auto_class = _TASKS[kind], KINDS[kind][0]
+        reading = reading_of(next(iter(self._kinds.values())))
+        self.task, self.auto_class = reading.task, reading.auto_class
         self.config = AutoConfig.from_pretrained(self.files.folder, trust_remote_code=False)
         self.tokenizer = weights.tokenizer_in(self.files.folder)
 
@@ -149,14 +147,14 @@ class ReaderPupil(Pupil):
         return [call for call in readings(self.program, row, trace) if call.name in self._kinds]
 
     def length(self, call: Call) -> tuple[int, int]:
-        return losses.length(self._kinds[call.name], self.tokenizer, defused(call.inputs)), 0
+        return reading_of(self._kinds[call.name]).learnable_length(self.tokenizer, defused(call.inputs)), 0
 
     def load(self) -> Any:
         return weights.fresh(self.files.with_weights(), self.files.name, self.auto_class, self.device).model
 
     def loss(self, model: Any, call: Call) -> torch.Tensor:
         (reply,), loaded = call.outputs.values(), weights.Weights(model, self.tokenizer)
-        return losses.loss(self._kinds[call.name], loaded, defused(call.inputs), reply, call.scores)
+        return reading_of(self._kinds[call.name]).loss(loaded, defused(call.inputs), reply, call.scores)
 
     def served(self, taught: set[str]) -> list[str]:
         """Those that were taught, and any that scores answers to the same prompt."""

@@ -1,34 +1,34 @@
 """A specialist as a DSPy engine. Its one message is a stage's inputs, as data."""
 
 import json
-import threading
 import time
-from collections.abc import Callable
+from collections import deque
 from dataclasses import asdict
 from typing import Any
 
-import torch
-from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
-
 from veridic.digests import digest
-from veridic.errors import RowError
 from veridic.models import ledger
 from veridic.models.call import Call, Reply
 from veridic.models.embedded.hardware import bfloat16_or_wider, pick_device
 from veridic.models.engine import Engine
 from veridic.models.hub import ModelFiles
 from veridic.models.lora import Lora, identity_of
-from veridic.models.specialists import reading, weights
+from veridic.models.specialists import weights
+from veridic.models.specialists.batching import Request, serve, still_wanted
+from veridic.models.specialists.entailment import Entailing
+from veridic.models.specialists.extraction import Extracting
 from veridic.models.specialists.kinds import Entailment, Extractive, Specialist, TextToText
+from veridic.models.specialists.reading import Reading
+from veridic.models.specialists.text_to_text import Responding
 from veridic.settings import Settings
 
 READING_VERSION = 1  # Part of every cache key. Raise it with any change to how inputs become scores.
 
-KINDS: dict[type, tuple[Any, Callable[..., Reply]]] = {
-    Entailment: (AutoModelForSequenceClassification, reading.entail),
-    TextToText: (AutoModelForSeq2SeqLM, reading.respond),
-    Extractive: (AutoModelForQuestionAnswering, reading.extract),
-}
+_READINGS: dict[type, type[Reading[Any]]] = {Entailment: Entailing, TextToText: Responding, Extractive: Extracting}
+
+
+def reading_of(kind: Specialist) -> Reading[Any]:
+    return _READINGS[type(kind)](kind)
 
 
 class SpecialistEngine(Engine):
@@ -38,8 +38,12 @@ class SpecialistEngine(Engine):
 
     def __init__(self, kind: Specialist, settings: Settings, lora: Lora | None = None) -> None:
         super().__init__(settings)
-        self._lora = lora
-        self._kind, self._device, self._files = kind, pick_device(settings.device), ModelFiles(kind.model)
+        self._lora, self._waiting = lora, deque[Request]()
+        self._reading, self._device, self._files = (
+            reading_of(kind),
+            pick_device(settings.device),
+            ModelFiles(kind.model),
+        )
         self.name, self._dtype = self._files.name, bfloat16_or_wider(self._device, settings.precision)
         self.identity = {
             "model": self.name,
@@ -54,14 +58,23 @@ class SpecialistEngine(Engine):
         self._files.with_weights()
 
     def generate(self, call: Call) -> Reply:
-        inputs = json.loads(call.messages[-1]["content"])
-        return weights.worker.submit(self._read, inputs, ledger.current().abandoned).result()
+        request = Request(json.loads(call.messages[-1]["content"]), ledger.current().abandoned)
+        self._waiting.append(request)
+        weights.worker.submit(self._serve)
+        return request.done.result()
 
-    def _read(self, inputs: dict[str, Any], abandoned: threading.Event) -> Reply:
-        if abandoned.is_set():
-            raise RowError("abandoned", "The run was stopped.")
-        (auto_class, read), started = KINDS[type(self._kind)], time.perf_counter()
-        loaded = weights.load(self._files.with_weights(), self.name, auto_class, self._device, self._dtype, self._lora)
+    def _serve(self) -> None:
+        """All that waits for this reader, from whichever rows."""
+        requests = still_wanted([self._waiting.popleft() for _ in range(len(self._waiting))])
+        try:
+            if requests:
+                serve(self._reading, self._load(), requests)
+        except Exception as error:  # noqa: BLE001 - raised again in each caller, who would otherwise wait for ever
+            for request in (each for each in requests if not each.done.done()):
+                request.done.set_exception(error)
+
+    def _load(self) -> weights.Weights:
+        started, options = time.perf_counter(), (self._reading.auto_class, self._device, self._dtype, self._lora)
+        loaded = weights.load(self._files.with_weights(), self.name, *options)
         self.loading_seconds += time.perf_counter() - started
-        with torch.inference_mode():
-            return read(self._kind, loaded, inputs)
+        return loaded

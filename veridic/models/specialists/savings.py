@@ -1,4 +1,4 @@
-"""Two savings that leave a reader's scores as they are: one of time, and one of memory."""
+"""Savings of time and of memory that leave a reader's scores as they are."""
 
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,34 @@ from safetensors import safe_open
 
 def narrow_positions(model: Any) -> None:
     """DeBERTa projects all its 512 relative positions in every layer, which is most of the work on a short text."""
-    if model.config.model_type == "deberta-v2" and model.config.relative_attention:
-        for layer in model.base_model.encoder.layer:
-            layer.attention.self.register_forward_pre_hook(_to_those_in_use, with_kwargs=True)
+    for attention in _relative_attentions(model):
+        attention.register_forward_pre_hook(_to_those_in_use, with_kwargs=True)
+
+
+@torch.no_grad()
+def keep_positions(model: Any) -> None:
+    """In a layer that is not being trained, their projections never change."""
+    for attention in _relative_attentions(model):
+        if attention.share_att_key and not any(weight.requires_grad for weight in attention.parameters()):
+            table = model.base_model.encoder.get_rel_embedding()
+            attention.pos_key_proj = _Projected(attention.key_proj(table))
+            attention.pos_query_proj = _Projected(attention.query_proj(table))
+            attention.share_att_key = False
+
+
+class _Projected(torch.nn.Module):
+    def __init__(self, table: torch.Tensor) -> None:
+        super().__init__()
+        self._table = table
+
+    def forward(self, in_use: torch.Tensor) -> torch.Tensor:
+        middle, span = len(self._table) // 2, in_use.shape[1] // 2
+        return self._table[None, middle - span : middle + span]
+
+
+def _relative_attentions(model: Any) -> list[Any]:
+    is_relative = model.config.model_type == "deberta-v2" and model.config.relative_attention
+    return [layer.attention.self for layer in model.base_model.encoder.layer] if is_relative else []
 
 
 def _to_those_in_use(attention: Any, args: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

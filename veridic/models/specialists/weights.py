@@ -2,13 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import MutableMapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
+from cachetools import LRUCache
 from safetensors import SafetensorError
 from transformers import AutoTokenizer
 
@@ -16,7 +18,7 @@ from veridic.errors import RowError, UsageError
 from veridic.models.hub import quiet_loading
 from veridic.models.linear import lay_out
 from veridic.models.lora import Lora
-from veridic.models.specialists.savings import leave_vocabulary_on_disk, narrow_positions
+from veridic.models.specialists.savings import keep_positions, leave_vocabulary_on_disk, narrow_positions
 
 MOST_TOKENS = 2048  # For the models whose positions are relative, and which so name no limit of their own.
 
@@ -28,6 +30,7 @@ worker = ThreadPoolExecutor(1, "veridic-specialist")
 class Weights:
     model: Any
     tokenizer: Any
+    states: MutableMapping[str, torch.Tensor] = field(default_factory=lambda: LRUCache(32))  # Of T5's recent prompts.
 
     def encode(self, *texts: str | list[str]) -> Any:
         return encoded(self.tokenizer, *texts).to(self.model.device)
@@ -67,6 +70,7 @@ def load(
         weights = Weights(lora.applied(weights.model), weights.tokenizer)
     else:
         leave_vocabulary_on_disk(weights.model, folder)
+    keep_positions(weights.model.requires_grad_(False))
     if dtype != torch.float32:  # In float32 they stay mapped from their file, and a new layout gains nothing.
         lay_out(weights.model, dtype)
     return weights
