@@ -44,7 +44,7 @@ def run_trial(
         "sample_seed": selection.seed,
         "system": trial.name,
         **runner.identity,
-        "concurrency": trial.settings.concurrency,
+        "concurrency": runner.engine.concurrency,
         "hardware": hardware(),
         "veridic": version("veridic"),
         "notes": [*notes, *trial.notes, *_notes(trial, results, runner.engine.identity)],

@@ -140,7 +140,7 @@ def _search(
         probe=student.window is None,
         sizes=plan.sizes,
         seed=plan.seed,
-        threads=max(1, runner.settings.concurrency // runner.method.width),
+        threads=max(1, runner.engine.concurrency // runner.method.width),
     )
 
 

@@ -43,7 +43,7 @@ class Settings(BaseModel):
     entropy: bool = False
     seed: int | None = Field(None, ge=0, lt=2**31)  # What every random generator and server takes.
     cache: bool = True
-    concurrency: int = Field(16, gt=0)
+    concurrency: int | None = Field(None, gt=0)
     timeout: float | None = Field(None, gt=0)
 
     @classmethod

@@ -65,7 +65,8 @@ class ScriptedServer(ThreadingHTTPServer):
         self.options = {"base_url": self.url, "model": "scripted"}
         self.flags = ["--base-url", self.url, "--model", "scripted"]
         self.script, self.models = fill, ["scripted"]
-        self.requests, self.keys = [], []
+        self.requests, self.keys, self.listings, self.owner = [], [], 0, "tests"
+        self.peer = threading.local()  # Its `port` is that of the client whose request is being answered.
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -90,7 +91,8 @@ class ScriptedServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        listed = Raw(200, {"data": [{"id": name} for name in self.server.models]})
+        self.server.listings += 1
+        listed = Raw(200, {"data": [{"id": name, "owned_by": self.server.owner} for name in self.server.models]})
         self._send(listed if self.path == "/v1/models" else Raw(404, {"detail": "Not Found"}))
 
     def do_POST(self):
@@ -99,6 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(Raw(404, {"detail": "Not Found"}))
         self.server.requests.append(body)
         self.server.keys.append(self.headers.get("Authorization"))
+        self.server.peer.port = self.client_address[1]
         reply = self.server.script(body)
         if not isinstance(reply, Raw):
             tokens = sum(len(message["content"]) for message in body["messages"]) // 3

@@ -103,7 +103,7 @@ class Runner:
 
     def run(self, items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
         """Each item with its result, as they finish. A `UsageError` ends the run; any other fault, only its row."""
-        waiting, concurrency = iter(items), self.settings.concurrency
+        waiting, concurrency = iter(items), self.engine.concurrency
         at_once = min(concurrency, max(2, concurrency // self.method.width))
         running: dict[Future[Result], tuple[Item, Ledger]] = {}
         abandoned = threading.Event()

@@ -42,11 +42,13 @@ MODEL_FLAGS = {
     "max_tokens": _flag(int | None, metavar="N", help="The longest reply. Default: 1024; for verify, 1000."),
     "thinking_tokens": _flag(int | None, metavar="N", help="A reasoning model's extra allowance. Default: 8192."),
     "constrained": _flag(
-        bool | None, "--constrained/--unconstrained", help="Hold a model run here to the reply's form. Default: on."
+        bool | None, "--constrained/--unconstrained", help="Hold the model to the reply's form. Default: on."
     ),
     "seed": _flag(int | None, metavar="N", help="Makes sampled replies repeat."),
     "cache": _flag(bool | None, "--cache/--no-cache", help="Reuse and keep replies. Default: on."),
-    "concurrency": _flag(int | None, metavar="N", help="Requests at once. Default: 16."),
+    "concurrency": _flag(
+        int | None, metavar="N", help="Requests at once. Default: 16; for a chat model here, 48; on vLLM, 256."
+    ),
     "timeout": _flag(float | None, metavar="SECONDS", help="For one request. Default: 600 on a server, none here."),
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import urlsplit
@@ -35,6 +36,7 @@ class Client(Protocol):
     address: str
     key_advice: str
     address_advice: str
+    software: str | None  # As the server names itself in its list of models.
 
     def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
         """One chat completion, with `options` in OpenAI's words. Raises `Rejected` for an error status."""
@@ -58,13 +60,17 @@ class ServerClient:
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
         self._session = requests.Session()
-        self._session.mount(self.address, requests.adapters.HTTPAdapter(pool_maxsize=settings.concurrency))
+        self._session.mount(self.address, requests.adapters.HTTPAdapter(pool_maxsize=settings.concurrency or 1024))
         if self._key:
             self._session.headers["Authorization"] = f"Bearer {self._key}"
         if settings.adapter in (None, NO_ADAPTER):
             self.model = str(settings.model or self._only_model())
         else:
             self.model = self._served_adapter(str(settings.adapter), settings.model)
+        try:
+            self.software: str | None = next((str(each.get("owned_by")) for each in self._listed.values()), None)
+        except UsageError:  # Many list nothing, and a run that the cache can answer needs no server.
+            self.software = None
 
     def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
         body = self._exchange("POST", "chat/completions", {"model": self.model, "messages": messages, **options})
@@ -75,6 +81,7 @@ class ServerClient:
         except (lm15.LM15Error, TypeError, ValueError) as error:
             raise Rejected(502, self._redacted(str(error))) from None
 
+    @cached_property
     def _listed(self) -> dict[str, Any]:
         try:
             return {str(model["id"]): model for model in self._exchange("GET", "models")["data"]}
@@ -85,7 +92,7 @@ class ServerClient:
 
     def _served_adapter(self, adapter: str, base: object) -> str:
         """A server that does not know the name might answer with its base model, and say nothing."""
-        listed = self._listed()
+        listed = self._listed
         name = next((each for each in (adapter, Path(adapter).resolve().name) if each in listed), None)
         if name is None:
             fix = "Start it with the `vllm serve` command in the adapter's README.md."
@@ -95,12 +102,12 @@ class ServerClient:
         return name
 
     def _only_model(self) -> str:
-        if len(names := list(self._listed())) != 1:
+        if len(names := list(self._listed)) != 1:
             raise UsageError(f"Name the server's model with --model. It lists: {', '.join(names[:20]) or 'none'}.")
         return names[0]
 
     def _exchange(self, verb: str, route: str, body: dict[str, Any] | None = None) -> Any:
-        url, limits = f"{self.address}/{route}", (CONNECT_TIMEOUT, self._timeout)
+        url, limits = f"{self.address}/{route}", (CONNECT_TIMEOUT, self._timeout if body else CONNECT_TIMEOUT)
         try:
             # A redirect would take the user's text to a server that they did not name.
             reply = self._session.request(verb, url, json=body, timeout=limits, allow_redirects=False)
@@ -166,6 +173,8 @@ def is_hosted(name: str) -> bool:
 
 class HostedClient:
     """DSPy's own client for `provider/model`, which reads the provider's usual key variable."""
+
+    software: str | None = None
 
     def __init__(self, settings: Settings) -> None:
         self.model = str(settings.model)

@@ -14,6 +14,8 @@ from veridic.models.cache import ReplyCache
 from veridic.models.call import Call, Reply
 from veridic.settings import Settings
 
+CONCURRENCY = 16
+
 
 class Engine(ABC):
     """A DSPy engine: `complete` is safe to call from many threads, and blocks until its reply is ready.
@@ -30,10 +32,10 @@ class Engine(ABC):
     reads_data = False  # Whether it takes a stage's inputs as they are, in place of a prompt.
     loading_seconds = 0.0  # Spent on set-up during the first call, which is no part of a row's time.
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, usual_concurrency: int = CONCURRENCY) -> None:
+        self.settings, self.concurrency = settings, settings.concurrency or usual_concurrency
         self._cache = ReplyCache(kept=settings.cache)
-        self._room = threading.BoundedSemaphore(settings.concurrency)
+        self._room = threading.BoundedSemaphore(self.concurrency)
 
     @abstractmethod
     def generate(self, call: Call) -> Reply: ...

@@ -1,6 +1,7 @@
 """The engine for a model behind HTTP. It learns what its server refuses, and whether its model thinks."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from dspy import lm15
@@ -10,7 +11,8 @@ from veridic.errors import RowError, UsageError
 from veridic.models import logprobs
 from veridic.models.call import Call, Reply
 from veridic.models.clients import Client, Rejected
-from veridic.models.engine import Engine
+from veridic.models.engine import CONCURRENCY, Engine
+from veridic.models.grammar import ended_at_bounds, grammar_of
 from veridic.models.lora import Lora, identity_of
 from veridic.settings import Settings
 
@@ -21,7 +23,14 @@ _DISPENSABLE = {
     "top_p": "it sampled with its own",
     "seed": "its samples will not repeat",
     "logprobs": "labels have no probabilities",
+    "grammar": "its replies may leave their form",
 }
+# The servers that take a grammar, and the fields that hold it. Others would refuse those, or ignore them in silence.
+_GRAMMAR_FIELDS: dict[str | None, Callable[[str], dict[str, Any]]] = {
+    "vllm": lambda grammar: {"structured_outputs": {"grammar": grammar}},
+    "llamacpp": lambda grammar: {"grammar": grammar},
+}
+_FILLS_VLLM = 256  # Requests at once. It runs 128 or more together.
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window)|maximum (?:model|context) length|max[_-]model[_-]len|n_ctx"
     r"|(?:prompt|input)\b.{0,60}(?:too long|exceeds)|too many tokens|`inputs` tokens",
@@ -33,12 +42,13 @@ _FREE_THOUGHT = re.compile(r"\s*<think>\s*[^<\s]")  # A form's own think field o
 
 class HttpEngine(Engine):
     def __init__(self, settings: Settings, client: Client, lora: Lora | None = None) -> None:
-        super().__init__(settings)
+        super().__init__(settings, _FILLS_VLLM if client.software == "vllm" else CONCURRENCY)
         self.name = client.model
         self.identity = {
             "model": client.model,
             "server": digest(client.address)[:16],
             "thinking_tokens": settings.thinking_tokens,
+            "constrained": settings.constrained,
             "entropy": settings.entropy,
             **identity_of(lora),
         }
@@ -47,11 +57,15 @@ class HttpEngine(Engine):
         self._thinks = False
 
     def generate(self, call: Call) -> Reply:
-        had_allowance = self._thinks
+        had_allowance, was_held = self._thinks, self._takes_grammar(call) and "grammar" not in self._refused
         reply = self._ask(call)
         if reply.thought or _FREE_THOUGHT.match(reply.text):
             self._thinks = True
-        if reply.cut_off and self._thinks and not had_allowance and self.settings.thinking_tokens:
+        # A template that opens a think block leaves it to the model to close, which the grammar forbids.
+        gagged = was_held and reply.thought and not (reply.text.strip() or reply.cut_off)
+        if gagged:
+            self._refused |= {"grammar"}
+        if gagged or (reply.cut_off and self._thinks and not had_allowance and self.settings.thinking_tokens):
             wasted, reply = reply, self._ask(call)
             reply.input_tokens += wasted.input_tokens
             reply.output_tokens += wasted.output_tokens
@@ -68,8 +82,11 @@ class HttpEngine(Engine):
             options["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = (
                 call.max_tokens + extra
             )
+            body = dict(options)
+            if "grammar" in options:
+                body |= _GRAMMAR_FIELDS[self._client.software](body.pop("grammar"))
             try:
-                return self._read(self._client.send(call.messages, options), call, wanted.keys() - options.keys())
+                return self._read(self._client.send(call.messages, body), call, wanted.keys() - options.keys())
             except Rejected as error:
                 if extra and error.status == 400 and re.search(r"too large|context length", error.message):
                     allowance = extra // 2 if extra > call.max_tokens else 0  # The window has no room for all of it.
@@ -83,14 +100,19 @@ class HttpEngine(Engine):
             "top_p": call.top_p,
             "seed": call.own_seed(),
             "logprobs": True if scored else None,
+            "grammar": grammar_of(call.form) if self._takes_grammar(call) else None,
         }
         return {name: value for name, value in wanted.items() if value is not None}
+
+    def _takes_grammar(self, call: Call) -> bool:
+        return bool(call.form) and self.settings.constrained and self._client.software in _GRAMMAR_FIELDS
 
     def _learn(self, error: Rejected, sent: dict[str, Any]) -> bool:
         """Note the settings that `error` refuses, and say whether there were any."""
         if error.status not in (400, 403, 422, 501) or _OVERFLOW.search(error.message):
             return False
         said = error.message.lower().replace("log probabilities", "logprobs")
+        said = re.sub(r"structured[ _]output", "grammar", said)
         refused = {name for name in _DISPENSABLE if name in sent and name in said}
         if "top_p" in refused:
             refused = {"top_p"}  # Some servers take either this or a temperature, and name both.
@@ -123,6 +145,8 @@ class HttpEngine(Engine):
         _check_read_whole(call, usage.input_tokens, text)
         self._thinks |= bool(usage.reasoning_tokens)
         dropped |= {change.field.split(".")[-1] for change in response.adaptations if change.action == "dropped"}
+        notes = [f"{self.name} refuses {name}, so {loss}." for name, loss in _DISPENSABLE.items() if name in dropped]
+        was_held = self._takes_grammar(call) and "grammar" not in dropped
         return Reply(
             text=text,
             thought=thought,
@@ -132,7 +156,7 @@ class HttpEngine(Engine):
             scores=logprobs.label_scores(tokens, call.form),
             entropies=logprobs.entropies(tokens) if self.settings.entropy else [],
             entropies_exact=False,
-            notes=[f"{self.name} refuses {name}, so {loss}." for name, loss in _DISPENSABLE.items() if name in dropped],
+            notes=notes + (ended_at_bounds(text, call.form) if was_held else []),
         )
 
 

@@ -23,6 +23,7 @@ from veridic.models.linear import lay_out
 from veridic.models.lora import Lora, identity_of
 from veridic.settings import DEFAULT_MODEL, Settings
 
+_CONCURRENCY = 48  # A step reads all the weights, however few requests share it.
 DECODING_VERSION = 1  # Part of every cache key. Raise it with any change to how replies are written.
 
 
@@ -48,7 +49,7 @@ class EmbeddedEngine(Engine):
     repeatable = True
 
     def __init__(self, settings: Settings, lora: Lora | None = None) -> None:
-        super().__init__(settings)
+        super().__init__(settings, _CONCURRENCY)
         self._lora = lora
         self._device = pick_device(settings.device)
         self._dtype = pick_dtype(self._device, settings.precision)

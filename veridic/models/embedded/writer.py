@@ -12,8 +12,8 @@ from llguidance import LLMatcher
 
 from veridic.errors import RowError
 from veridic.models.call import Call, Reply
-from veridic.models.embedded.fitting import closing, fit, longest, opening
 from veridic.models.embedded.vocabulary import Vocabulary
+from veridic.models.fitting import closing, fit, longest, opening
 from veridic.models.form import Slot, is_bare
 from veridic.models.markup import escape
 
