@@ -5,7 +5,6 @@ import platform
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from veridic.batch.journal import Progress, run_to_file, write_whole
 from veridic.batch.rows import read_results
@@ -47,7 +46,7 @@ def run_trial(
         "concurrency": runner.engine.concurrency,
         "hardware": hardware(),
         "veridic": version("veridic"),
-        "notes": [*notes, *trial.notes, *_notes(trial, results, runner.engine.identity)],
+        "notes": [*notes, *trial.notes, *_notes(trial, results, runner.engine.constrained)],
     }
     write_whole(folder / SUMMARY, [summary.model_dump_json(indent=2)])
     return Scored(benchmark.name, trial.name, summary, results)
@@ -74,10 +73,10 @@ def hardware() -> str:
     return f"{name}, {os.cpu_count()} cores"
 
 
-def _notes(trial: Trial, results: Sequence[Result], model: dict[str, Any]) -> list[str]:
+def _notes(trial: Trial, results: Sequence[Result], constrained: bool) -> list[str]:
     notes = [trial.job.method(trial.method).caveat]
     if "model-written" in trial.benchmark.summary:
         notes.append("These rows are model-written and model-labelled. They show that a run works, not how well.")
-    if model.get("constrained") and any(result.well_formed is not None for result in results):
+    if constrained and any(result.well_formed is not None for result in results):
         notes.append("Constrained decoding supplied the tags: measure the format ratio with --unconstrained.")
     return [note for note in notes if note]

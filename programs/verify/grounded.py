@@ -34,7 +34,7 @@ NO_CLAIMS = "no_claims"
 SIGNALS = ("support", "review", "unread", "missing_figure", "short", "preference", "absent")
 
 CLAIM_CHARACTERS, QUESTION_CHARACTERS = 900, 2000  # Of evidence, for one reading.
-_SHORT_WORDS = 8
+SHORT_WORDS = 8
 _SURE = 3.0  # The log-odds given to what code has settled, and the most that a reader's preference counts for.
 # Support beyond these bounds is clear without a review, and is given the review that such claims get on average.
 _CLEARLY_NOT, _CLEARLY, _REVIEW_IF_NOT, _REVIEW_IF_SO = -6.0, 3.9, -0.9, 3.3
@@ -183,7 +183,7 @@ def is_short_answer(claims: Sequence[Claim], question: str) -> bool:
     if not question or len(claims) != 1:
         return False
     said = claims[0].statement.removesuffix(".")
-    return len(words(said)) <= _SHORT_WORDS and not is_clause(said)
+    return len(words(said)) <= SHORT_WORDS and not is_clause(said)
 
 
 def _stating(answer: str, question: str, evidence: list[Span]) -> list[Span]:

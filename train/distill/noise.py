@@ -17,11 +17,11 @@ from veridic.models.faults import PASSING_FAULTS, ROW_FAULTS, as_row_error
 from veridic.programs.answer.base import ANSWERED
 from veridic.programs.calls import fan_out
 from veridic.programs.questions import wants_yes_or_no
+from veridic.programs.verify.grounded import SHORT_WORDS
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 from veridic.train.distill.makers import ByCode, ByTeacher, Fact, Maker, details_in, swapped
 
 CONTEXT_KINDS = ("clean", "counterfactual", CONFLICT, UNANSWERABLE)
-_SHORT_WORDS = 8
 Made = TypeVar("Made")
 
 
@@ -143,7 +143,7 @@ def _checkable_part(row: Row) -> Fact | None:
     """Of a correct answer: all of a short one, or else a name or figure that the context has too."""
     given, whole = VerifyInputs.read(row), "\n".join(_texts(row))
     answer, question = given.answer.strip(), given.question.strip()
-    is_short = question and len(words(answer)) <= _SHORT_WORDS and not wants_yes_or_no(question)
+    is_short = question and len(words(answer)) <= SHORT_WORDS and not wants_yes_or_no(question)
     parts = [answer.rstrip(".")] * bool(is_short) + details_in(answer)
     part = next((each for each in parts if occurs(each, whole) and not occurs(each, question)), None)
     return Fact(question or answer, (part,)) if part and row["label"] == "correct" else None

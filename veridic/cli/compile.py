@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from veridic.cli.options import MODEL_FLAGS, RUN_FLAGS, with_flags
+from veridic.cli.options import MODEL_FLAGS, RUN_FLAGS, TEACHER_KEY_VARIABLE, Data, TeacherKey, TeacherUrl, with_flags
 
 _OPTIMIZERS = "labeled, bootstrap, random-search, mipro, gepa, simba or calibrate. Default: by the method and the rows."
 _STUDENT_FLAGS = {"method": RUN_FLAGS["method"]} | {
@@ -26,13 +26,9 @@ def compile_command(
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the calls that the compile would take.")] = False,
     teacher: Annotated[str | None, Option(metavar="NAME", help="A model to write the demos and instructions.")] = None,
-    teacher_base_url: Annotated[str | None, Option(metavar="URL", help="The teacher's server.")] = None,
-    teacher_key_variable: Annotated[
-        str, Option(metavar="NAME", help="Holds that server's key.")
-    ] = "VERIDIC_TEACHER_API_KEY",
-    data: Annotated[
-        Path | None, Option(metavar="DIR", envvar="VERIDIC_DATA", help="Benchmark files. Default: download them.")
-    ] = None,
+    teacher_base_url: TeacherUrl = None,
+    teacher_key_variable: TeacherKey = TEACHER_KEY_VARIABLE,
+    data: Data = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Use a stratified sample of N rows.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
     **flags: dict[str, Any],

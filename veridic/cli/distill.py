@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from veridic.cli.options import MODEL_FLAGS, with_flags
+from veridic.cli.options import MODEL_FLAGS, TEACHER_KEY_VARIABLE, Data, TeacherKey, TeacherUrl, with_flags
 
 _SHARED = "device precision encoding temperature max_tokens thinking_tokens constrained seed cache concurrency timeout"
 _TEACHER = "gold, for the rows' labels; grounded; a chat model; or a .jsonl file of traces. Default: gold."
@@ -33,10 +33,8 @@ def distill(
     teacher_method: Annotated[str | None, Option(metavar="NAME", help="Default: the student's.")] = None,
     teacher_program: Annotated[str | None, Option(metavar="FILE", help="A compiled program for the teacher.")] = None,
     teacher_knowledge: Annotated[Path | None, Option(metavar="PATH", help="For a teacher that retrieves.")] = None,
-    teacher_base_url: Annotated[str | None, Option(metavar="URL", help="The teacher's server.")] = None,
-    teacher_key_variable: Annotated[
-        str, Option(metavar="NAME", help="Holds that server's key.")
-    ] = "VERIDIC_TEACHER_API_KEY",
+    teacher_base_url: TeacherUrl = None,
+    teacher_key_variable: TeacherKey = TEACHER_KEY_VARIABLE,
     hint: Annotated[
         bool, Option("--hint", help="Show the teacher each row's gold. The student never sees it.")
     ] = False,
@@ -56,9 +54,7 @@ def distill(
     aside: Annotated[int | None, _count("Rows to compare on. Default: a fifth, up to 150.", 0)] = None,
     stage: Annotated[list[str] | None, Option(metavar="NAME", help=_STAGE)] = None,
     credit: Annotated[str | None, Option(metavar="TEXT", help="Whose the rows are, for the card.")] = None,
-    data: Annotated[
-        Path | None, Option(metavar="DIR", envvar="VERIDIC_DATA", help="Benchmark files. Default: download them.")
-    ] = None,
+    data: Data = None,
     as_json: Annotated[bool, Option("--json", help="Print the student's data, settings and scores as JSON.")] = False,
     **flags: dict[str, Any],
 ) -> int:

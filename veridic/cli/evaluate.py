@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from veridic.cli.options import MODEL_FLAGS, MaxErrors, with_flags
+from veridic.cli.options import MODEL_FLAGS, Data, MaxErrors, with_flags
 
 
 @with_flags(model=MODEL_FLAGS)
@@ -25,9 +25,7 @@ def evaluate(
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="RUN", help="The run's folder. Default: one under runs/.")
     ] = None,
-    data: Annotated[
-        Path | None, Option(metavar="DIR", envvar="VERIDIC_DATA", help="Benchmark files. Default: download them.")
-    ] = None,
+    data: Data = None,
     split: Annotated[str, Option(metavar="NAME", help="dev or test.")] = "test",
     limit: Annotated[int | None, Option(min=1, metavar="N", help="A stratified sample of N rows.")] = None,
     repeats: Annotated[int | None, Option(min=1, metavar="N", help="Run each row N times, and average.")] = None,

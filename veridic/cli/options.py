@@ -56,6 +56,13 @@ MaxErrors = Annotated[
     float, Option(min=0, max=1, metavar="SHARE", help="Exit with status 3 if a larger share of rows are errors.")
 ]
 
+Data = Annotated[
+    Path | None, Option(metavar="DIR", envvar="VERIDIC_DATA", help="Benchmark files. Default: download them.")
+]
+TeacherUrl = Annotated[str | None, Option(metavar="URL", help="The teacher's server.")]
+TeacherKey = Annotated[str, Option(metavar="NAME", help="Holds that server's key.")]
+TEACHER_KEY_VARIABLE = "VERIDIC_TEACHER_API_KEY"
+
 RUN_FLAGS = {
     "method": _flag(str | None, metavar="NAME", help="Default: grounded. `veridic eval --list` shows them all."),
     "output": _flag(Path | None, "-o", "--output", metavar="RESULTS", help="For FILE. The same command again resumes."),

@@ -52,7 +52,7 @@ class HttpEngine(Engine):
             "entropy": settings.entropy,
             **identity_of(lora),
         }
-        self._client = client
+        self._client, self.constrained = client, settings.constrained and client.software in _GRAMMAR_FIELDS
         self._refused: set[str] = set()
         self._thinks = False
 
@@ -105,7 +105,7 @@ class HttpEngine(Engine):
         return {name: value for name, value in wanted.items() if value is not None}
 
     def _takes_grammar(self, call: Call) -> bool:
-        return bool(call.form) and self.settings.constrained and self._client.software in _GRAMMAR_FIELDS
+        return bool(call.form) and self.constrained
 
     def _learn(self, error: Rejected, sent: dict[str, Any]) -> bool:
         """Note the settings that `error` refuses, and say whether there were any."""

@@ -47,6 +47,8 @@ def lay_out(model: torch.nn.Module, dtype: torch.dtype) -> None:
     has_routines = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if has_routines and next(model.parameters()).device.type == "cpu":
         _replace(model.requires_grad_(False), lambda layer: LaidOutLinear(layer, dtype))
+        for weight in model.parameters():  # Or these few would keep the whole of a mapped file in memory.
+            weight.data = weight.data.clone()
     elif dtype != next(model.parameters()).dtype:
         narrow(model.requires_grad_(False), dtype)
 

@@ -56,7 +56,7 @@ class EmbeddedEngine(Engine):
         self._files = ModelFiles(str(settings.model or DEFAULT_MODEL))
         config, self._tokenizer = chat_config_and_tokenizer(self._files)
         self.window: int = getattr(config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
-        self.bounded = settings.constrained
+        self.constrained = self.bounded = settings.constrained
         self._runtime: Runtime | None = None
         self.name = self._files.name
         self.identity = {

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from veridic.models.embedded.attention import Layers, Memory, write
 
 WORTH_SHARING = 16
-MOST_PIECES = 256  # They are searched one by one.
+MOST_PIECES = 64  # A row's next stage follows at once, and a long run should hold no more than a short one.
 
 
 def common_length(first: list[int], second: list[int]) -> int:

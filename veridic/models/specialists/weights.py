@@ -68,11 +68,11 @@ def load(
     weights = fresh(folder, name, auto_class, device)
     if lora:
         weights = Weights(lora.applied(weights.model), weights.tokenizer)
-    else:
-        leave_vocabulary_on_disk(weights.model, folder)
     keep_positions(weights.model.requires_grad_(False))
     if dtype != torch.float32:  # In float32 they stay mapped from their file, and a new layout gains nothing.
         lay_out(weights.model, dtype)
+    if not lora:
+        leave_vocabulary_on_disk(weights.model, folder)
     return weights
 
 

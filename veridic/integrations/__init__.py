@@ -1,0 +1,1 @@
+"""Veridic inside other tools."""
