@@ -61,9 +61,9 @@ lint: setup shape
 test: lint
 	$(BIN)/pytest
 
-# Slow checks against other programs. It needs Node.js, CMake and a C++ compiler.
+# Slow checks against other programs. It needs Node.js, Chromium, CMake and a C++ compiler.
 test-full: test $(PROMPTFOO) llama-server
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]' playwright
 	$(BIN)/python -m pytest tests/full
 
 speed: setup llama-server

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from veridic.batch.journal import write_whole
+from veridic.batch.files import write_whole
 from veridic.batch.rows import to_json
 from veridic.digests import digest
 from veridic.eval.benchmarks.stance_wiki import covers

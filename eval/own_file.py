@@ -1,21 +1,32 @@
 """A user's own labelled file as a benchmark. It has no split: every labelled row is scored."""
 
 import logging
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from veridic.batch.rows import Row, read_rows
+from veridic.batch.reading.sources import Source
+from veridic.batch.rows import Row
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Benchmark
 from veridic.jobs import JOBS, Job, job_named
+from veridic.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def own_benchmark(path: Path, job_name: str | None, encoding: str | None) -> Benchmark:
-    rows = read_rows(path, encoding)
+def own_rows(name: str, job_name: str | None, settings: Settings) -> list[Row]:
+    """Each with its fields under their own names. Scores on some of a file would mislead, so a fault refuses it."""
+    source = Source(name, [job.inputs for job in ([job_named(job_name)] if job_name else JOBS.values())], settings)
+    rows = [Row(row.values, row.line or number, row.fault) for number, row in enumerate(source, 1)]
     if broken := next((row for row in rows if row.fault), None):
-        raise UsageError(f"{path}, line {broken.line}: {broken.fault}")
+        raise UsageError(f"{source.name}, line {broken.line}: {broken.fault}")
+    return rows
+
+
+def own_benchmark(path: str, job_name: str | None, settings: Settings) -> Benchmark:
+    rows = own_rows(path, job_name, settings)
     job = job_named(job_name) if job_name else _job_of(rows, path)
     labelled = []
     for number, row in enumerate(rows, 1):
@@ -25,12 +36,13 @@ def own_benchmark(path: Path, job_name: str | None, encoding: str | None) -> Ben
         raise UsageError(f"{path} has no labelled rows. Put one of {', '.join(job.verdicts)} in a `label` column.")
     if unlabelled := len(rows) - len(labelled):
         log.warning("%d of the %d rows of %s have no label, and are left out.", unlabelled, len(rows), path)
-    return Benchmark(path.stem, job.name, "your own file", str(path), job.metric, lambda *_: labelled, splits=())
+    name = re.sub(r"[:@]", "-", Path(path).stem)  # It becomes a folder.
+    return Benchmark(name, job.name, "your own file", path, job.metric, lambda *_: labelled, splits=())
 
 
 def checked_label(row: Row, job: Job, path: object) -> str:
     """The row's gold verdict, or nothing if it has none."""
-    label = _label(row, job)
+    label = label_of(row.columns, job)
     if label and label not in job.verdicts:
         raise UsageError(f"{path}, line {row.line}: label {label!r} is not one of {', '.join(job.verdicts)}.")
     if label and len(job.inputs.split(row.columns)) > 1:
@@ -38,22 +50,20 @@ def checked_label(row: Row, job: Job, path: object) -> str:
     return label
 
 
-def _label(row: Row, job: Job) -> str:
-    given: Any = row.columns.get("label")
-    if isinstance(given, float) and given.is_integer():
-        given = int(given)
-    label = "" if given is None else str(given).strip().lower()
-    if not label and row.columns.get("reference") not in (None, "", []):
+def label_of(fields: Mapping[str, Any], job: Job) -> str:
+    given = fields.get("label")
+    label = "" if given is None else str(given).strip().lower().removesuffix(".0")
+    if not label and fields.get("reference") not in (None, "", []):
         return job.verdict_of_reference
-    return job.spellings.get(label, label)
+    return job.spellings.get(label.replace("_", " "), label)
 
 
-def _job_of(rows: list[Row], path: Path) -> Job:
+def _job_of(rows: list[Row], path: str) -> Job:
     """The one job whose inputs the file has, and whose verdicts its labels are."""
     columns = {name for row in rows for name in row.columns}
     jobs = [job for job in JOBS.values() if columns >= set(job.inputs.required())]
     if len(jobs) > 1:
-        labels = {job.name: {_label(row, job) for row in rows} - {""} for job in jobs}
+        labels = {job.name: {label_of(row.columns, job) for row in rows} - {""} for job in jobs}
         jobs = [job for job in jobs if labels[job.name] and labels[job.name] <= set(job.verdicts)]
     if len(jobs) != 1:
         raise UsageError(f"The columns and labels of {path} do not show its job. Pass --job with {', '.join(JOBS)}.")

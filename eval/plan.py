@@ -8,6 +8,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
+from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Item, Row, items_of, require_runnable
 from veridic.batch.runner import choose_method, program_options
 from veridic.compiled.artifact import row_hash
@@ -70,8 +71,8 @@ def benchmarks_named(names: Sequence[str], job: str | None, systems: Sequence[Sy
             found += [BENCHMARKS[f"{SAMPLE}-{each.name}"] for each in jobs]
         elif name in BENCHMARKS:
             found.append(BENCHMARKS[name])
-        elif Path(name).is_file():
-            found.append(own_benchmark(Path(name), job, systems[0].settings.encoding))
+        elif is_source(name):
+            found.append(own_benchmark(name, job, systems[0].settings))
         else:
             raise UsageError(f"{name!r} is neither a benchmark nor a file. `veridic eval --list` shows the benchmarks.")
     for system in systems:

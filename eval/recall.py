@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from veridic.batch.journal import write_whole
+from veridic.batch.files import write_whole
 from veridic.batch.rows import to_json
 from veridic.eval.benchmarks import musique_retrieval
 from veridic.eval.benchmarks.sampling import shuffled

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from veridic.batch.journal import Progress, run_to_file, write_whole
+from veridic.batch.files import write_whole
+from veridic.batch.journal import Progress, run_to_file
 from veridic.batch.rows import read_results
 from veridic.batch.runner import Runner
 from veridic.eval.comparison import Scored

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import dspy
 
+from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Item, Row, items_of
 from veridic.compiled.artifact import row_hash
 from veridic.errors import RowError, UsageError
@@ -19,6 +20,7 @@ from veridic.eval.own_file import own_benchmark
 from veridic.inputs import Inputs
 from veridic.jobs import Job
 from veridic.metrics.answers import references
+from veridic.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -55,12 +57,12 @@ def labelled_rows(
     data: Path | None,
     limit: int | None,
     seed: int,
-    encoding: str | None,
+    settings: Settings,
     learned: Collection[str] = (),
 ) -> list[Labelled]:
     """The distinct rows of a file or of a benchmark's dev split. Every beginning of them is a stratified sample."""
-    if Path(source).is_file():
-        rows = list(own_benchmark(Path(source), job.name, encoding).load("", None))
+    if is_source(source):
+        rows = list(own_benchmark(source, job.name, settings).load("", None))
         keys = [{"id": number, "label": row["label"], "groups": {}} for number, row in enumerate(rows)]
         rows = [rows[key["id"]] for key in stratified(keys, None, seed)]
     elif benchmark := BENCHMARKS.get(source):

@@ -1,12 +1,15 @@
 """The Python interface: a function for each job, and `load` for repeated use."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
 import dspy
 
+from veridic.batch.reading.columns import Columns
+from veridic.batch.reading.records import record_rows
+from veridic.batch.reading.sources import Source
 from veridic.batch.rows import Item, Row, items_of
 from veridic.batch.runner import Runner
 from veridic.compiled.loading import build, open_program
@@ -28,25 +31,26 @@ class Checker:
             raise UsageError("One call gives one result. For several targets, use `batch` or `veridic.stance`.")
         return self._strict(columns)[0]
 
-    def batch(self, rows: Iterable[Mapping[str, Any]]) -> list[Result]:
-        """A result for each row, and for each of its targets, in order. A row that fails has its `error` set."""
+    def batch(self, rows: Any) -> list[Result]:
+        """A result for each row, and for each of its targets, in order. A row that fails has its `error` set.
+
+        `rows` are dicts, a data frame, a Hugging Face data set, or a file's `Path`.
+        """
         if isinstance(rows, Mapping | str):
-            raise UsageError("`batch` takes a list of rows, each a dict of input columns.")
-        fault = "A row must be a dict of input columns."
-        read = (Row(row) if isinstance(row, Mapping) else Row({"row": row}, fault=fault) for row in rows)
-        return self._in_order(items_of(read, self._runner.job.inputs))
+            raise UsageError("`batch` takes a list of rows, each a dict of input columns; a data frame; or a Path.")
+        inputs, settings = self._runner.job.inputs, self._runner.settings
+        if isinstance(rows, Path):
+            return self._runner.in_order(items_of(Source(rows, [inputs], settings), inputs))
+        return self._runner.in_order(items_of(record_rows(rows, Columns([inputs], dict(settings.map))), inputs))
 
     async def acall(self, **columns: Any) -> Result:
         return await asyncio.to_thread(self, **columns)
 
-    async def abatch(self, rows: Iterable[Mapping[str, Any]]) -> list[Result]:
+    async def abatch(self, rows: Any) -> list[Result]:
         return await asyncio.to_thread(self.batch, rows)
 
-    def _in_order(self, items: list[Item]) -> list[Result]:
-        return [result for _, result in sorted(self._runner.run(items), key=lambda pair: pair[0].position)]
-
     def _strict(self, columns: Mapping[str, Any]) -> list[Result]:
-        results = self._in_order(checked_items(self._runner.job.name, columns))
+        results = self._runner.in_order(checked_items(self._runner.job.name, columns))
         for result in results:
             if result.error:
                 raise RowError(result.error.kind, result.error.message, result.error.reply)

@@ -28,3 +28,7 @@ class RowError(VeridicError):
 
     def as_failure(self) -> Failure:
         return Failure(kind=self.kind, message=self.message, reply=self.reply)
+
+
+class KeepsFailing(VeridicError):
+    """So many rows failed in succession that a command gives up."""

@@ -29,7 +29,7 @@ from veridic.programs.verify.cot import CotVerify
 from veridic.programs.verify.cot_voting import CotVoting
 from veridic.programs.verify.decomposition import Decomposition
 from veridic.programs.verify.direct import DirectVerify
-from veridic.programs.verify.grounded import GroundedVerify
+from veridic.programs.verify.grounded import NO_CLAIMS, GroundedVerify
 from veridic.programs.verify.self_check import SelfCheck
 from veridic.programs.verify.self_resolve import SelfResolve
 from veridic.signatures import specialists
@@ -66,6 +66,7 @@ class Job:
     default: str = "grounded"
     sampling: Mapping[str, Any] = field(default_factory=lambda: {"max_tokens": 1024})
     spellings: Mapping[str, str] = field(default_factory=dict)  # Other ways in which files write its gold labels.
+    other_verdicts: tuple[str, ...] = ()  # Those that a method may give, and that are never gold.
     verdict_of_reference: str = ""  # The gold label of a row that has only a gold answer.
 
     def method(self, name: str) -> Method:
@@ -135,9 +136,11 @@ JOBS = {
         "balanced_accuracy",
         _VERIFY,
         verify.DECISION,
+        other_verdicts=(NO_CLAIMS,),
         sampling={"max_tokens": 1000, "top_p": 1.0},
-        spellings=dict.fromkeys(["1", "true", "yes", "supported"], "correct")
-        | dict.fromkeys(["0", "false", "no", "unsupported"], "incorrect"),
+        spellings=dict.fromkeys(["1", "true", "yes", "y", "supported", "faithful", "consistent", "pass"], "correct")
+        | dict.fromkeys(["0", "false", "no", "n", "unsupported", "not supported", "unfaithful"], "incorrect")
+        | dict.fromkeys(["inconsistent", "hallucinated", "contradicted", "wrong", "fail"], "incorrect"),
     ),
     "stance": Job(
         "stance",
@@ -146,7 +149,9 @@ JOBS = {
         "macro_f1",
         _STANCE,
         stance.DECISION,
-        spellings={"favour": "favor", "pro": "favor", "con": "against", "none": "neutral"},
+        spellings=dict.fromkeys(["favour", "in favor", "in favour", "for", "pro", "support"], "favor")
+        | dict.fromkeys(["con", "anti", "oppose"], "against")
+        | dict.fromkeys(["none", "neither", "unrelated"], "neutral"),
     ),
 }
 

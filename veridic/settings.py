@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from veridic.errors import UsageError
 
@@ -32,6 +32,8 @@ class Settings(BaseModel):
     precision: Literal["float32", "bfloat16"] | None = None
     knowledge: Path | None = None
     encoding: str | None = None
+    map: tuple[tuple[str, str], ...] = ()
+    sheet: str | None = None
     temperature: float | None = Field(None, ge=0, le=2)
     threshold: float | None = Field(None, gt=0, lt=1)
     codebook: Path | None = None
@@ -46,6 +48,16 @@ class Settings(BaseModel):
     concurrency: int | None = Field(None, gt=0)
     timeout: float | None = Field(None, gt=0)
 
+    @field_validator("map", mode="before")
+    @classmethod
+    def _pairs(cls, given: Any) -> Any:
+        """From a dict, or from a list of FIELD=COLUMN."""
+        if isinstance(given, list) and all(isinstance(each, str) for each in given):
+            if not all("=" in each for each in given):
+                raise ValueError("write each as field=column, such as answer=reply")
+            given = {field.strip(): name.strip() for field, name in (each.split("=", 1) for each in given)}
+        return tuple(given.items()) if isinstance(given, dict) else given
+
     @classmethod
     def checked(cls, **options: Any) -> Self:
         try:
@@ -55,4 +67,5 @@ class Settings(BaseModel):
             name = problem["loc"][0]
             if problem["type"] == "extra_forbidden":
                 raise UsageError(f"Unknown option {name!r}. Options: {', '.join(cls.model_fields)}.") from None
-            raise UsageError(f"Bad {name} {problem['input']!r}: {problem['msg'].lower()}.") from None
+            cause = problem["msg"].removeprefix("Value error, ").lower()
+            raise UsageError(f"Bad {name} {problem['input']!r}: {cause}.") from None

@@ -1,5 +1,6 @@
 """The result that every method returns, and its parts."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, SerializeAsAny
@@ -63,6 +64,7 @@ class Result(BaseModel):
 
     id: Any = None
     input: dict[str, Any] = {}
+    mapped: dict[str, str | None] = {}
     method: str | None = None
     target: str | None = None
     verdict: str | None = None
@@ -81,3 +83,12 @@ class Result(BaseModel):
     warnings: list[str] = []
     usage: Usage = Usage()
     error: Failure | None = None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """`input`, with each of the job's fields under its own name, and this result's target."""
+        return by_fields(self.input, self.mapped) | ({"target": self.target} if self.target else {})
+
+
+def by_fields(columns: Mapping[str, Any], mapped: Mapping[str, str | None]) -> dict[str, Any]:
+    return {**columns, **{field: None if name is None else columns.get(name) for field, name in mapped.items()}}

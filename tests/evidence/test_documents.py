@@ -22,10 +22,10 @@ def test_a_folder_is_read_in_name_order_without_hidden_or_blank_files(tmp_path, 
 
 
 def test_other_kinds_of_file_get_one_warning(tmp_path, caplog):
-    write(tmp_path, {"a.txt": "A", "b.pdf": "B", "sub/c.png": "C"})
+    write(tmp_path, {"a.txt": "A", "b.docx": "B", "sub/c.png": "C"})
     assert len(read_documents(tmp_path)) == 1
     [warning] = caplog.messages
-    assert "b.pdf, sub/c.png" in warning
+    assert "b.docx, sub/c.png" in warning
 
 
 def test_linked_folders_are_followed_and_a_loop_ends(tmp_path):
@@ -66,10 +66,10 @@ def test_a_bad_line_is_named_with_its_fix(tmp_path, line, fault):
 
 
 @pytest.mark.parametrize(
-    ("name", "fault"), [("absent", "Cannot find"), ("a.pdf", "No documents"), ("", "No documents")]
+    ("name", "fault"), [("absent", "Cannot find"), ("a.docx", "No documents"), ("", "No documents")]
 )
 def test_a_path_without_documents_is_refused(tmp_path, name, fault):
-    write(tmp_path, {"a.pdf": "A", "blank.txt": ""})
+    write(tmp_path, {"a.docx": "A", "blank.txt": ""})
     with pytest.raises(UsageError, match=fault) as caught:
         read_documents(tmp_path / name)
     assert str(tmp_path / name) in str(caught.value)

@@ -112,7 +112,7 @@ def test_a_server_that_is_down_or_misnamed_gets_one_line(cli, server):
 
 
 @pytest.mark.parametrize(
-    ("rows", "words"), [([], ["no rows"]), ([{"question": "Who?"}], ["Line 1", "'answer'"]), (["a,b"], ["JSON object"])]
+    ("rows", "words"), [([], ["no rows"]), ([{"question": "Who?"}], ["'answer'", "--map"]), (["a,b"], ["JSON object"])]
 )
 def test_a_file_with_nothing_to_run_is_refused(cli, server, rows, words):
     assert cli("verify", write_rows("rows.jsonl", rows), "-o", "out.jsonl", *server.flags).refused(*words)

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from pydantic import ValidationError
 
-from veridic.batch.journal import write_whole
+from veridic.batch.files import write_whole
 from veridic.batch.runner import Runner
 from veridic.compiled.artifact import Model, ProgramSettings
 from veridic.compiled.loading import model_of

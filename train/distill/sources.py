@@ -3,17 +3,17 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
+from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Row as FileRow
-from veridic.batch.rows import items_of, read_rows
+from veridic.batch.rows import items_of
 from veridic.compiled.artifact import row_hash
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.splitting import linked
-from veridic.eval.own_file import checked_label
+from veridic.eval.own_file import checked_label, own_rows
 from veridic.inputs import passages_of
 from veridic.jobs import Job
 from veridic.train.distill.recipe import Recipe
@@ -26,8 +26,8 @@ _ASIDE_SHARE, _MOST_ASIDE = 0.2, 150
 def source_rows(recipe: Recipe, job: Job) -> list[Row]:
     """A row for each distinct input of a file, or of a benchmark's train or else dev split, in a seeded order."""
     source, seed = recipe.source, recipe.training.seed
-    if Path(source).is_file():
-        rows = read_rows(Path(source), recipe.settings.encoding)
+    if is_source(source):
+        rows = own_rows(source, job.name, recipe.settings)
         random.Random(seed).shuffle(rows)
     elif benchmark := BENCHMARKS.get(source):
         split = next((name for name in ("train", "dev") if name in benchmark.splits), None)

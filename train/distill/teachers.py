@@ -10,8 +10,8 @@ from dspy.lm15 import Message
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
+from veridic.batch.reading.sources import read_rows
 from veridic.batch.rows import Row as FileRow
-from veridic.batch.rows import read_rows
 from veridic.batch.runner import Runner
 from veridic.compiled.artifact import row_hash
 from veridic.digests import digest

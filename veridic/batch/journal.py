@@ -1,128 +1,172 @@
 """A run that writes a results file, and goes on from where it stopped.
 
-RESULTS.partial gains a line as each row finishes. RESULTS appears by an atomic rename before the journal goes.
-RESULTS.manifest.json says what run they belong to.
+RESULTS.partial gains a line as each row finishes. RESULTS appears by an atomic rename before the journal goes. If it is
+a table, the whole results are beside it in RESULTS.jsonl. Only each result's place in these files is held in memory.
 """
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from veridic.batch.rows import Item, read_results, to_json
+from veridic.batch.files import beside, digest_of, drafted, writing
+from veridic.batch.manifest import AFRESH, input_hash, manifest_of, store_manifest
+from veridic.batch.rows import Item, each_result, to_json, within
 from veridic.batch.runner import Runner
-from veridic.digests import digest
+from veridic.batch.sheets import check_rows, is_table, write_table
+from veridic.batch.tables import ResultTable
 from veridic.errors import UsageError
+from veridic.models.faults import BAD_REPLIES
 from veridic.types import Result
 
-FORMAT_VERSION = 1
-
-Position = tuple[int, int]
 Progress = Callable[[int, int], None]  # Told how many results are done, and how many there will be.
-
-
-def within(items: list[Item], limit: int | None) -> list[Item]:
-    return [item for item in items if limit is None or item.position[0] <= limit]
 
 
 def run_to_file(
     runner: Runner, items: list[Item], output: Path, limit: int | None, progress: Progress, retry: Collection[str] = ()
 ) -> list[Result]:
-    """The results of the first `limit` rows, in order. `output` also keeps any later rows that it already had.
-
-    Stored errors of the kinds in `retry` are run again.
-    """
-    lock = _beside(output, "lock")
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(lock, blocking=False):
-            try:
-                return _Journal(runner, items, output).run(limit, progress, retry)
-            finally:
-                lock.unlink(missing_ok=True)
-    except Timeout:
-        raise UsageError(f"Another run is writing {output}. Wait for it, or choose another file.") from None
-    except OSError as error:
-        fix = "Finished rows are kept: fix that, and run the same command again."
-        raise UsageError(f"Cannot write {error.filename or output}: {error.strerror}. {fix}") from error
+    return list(Journal(runner, items, output).run(limit, progress, retry))
 
 
-def write_whole(path: Path, lines: Iterable[str]) -> None:
-    """`path` holds either what it held or all of `lines`, whenever the process dies."""
-    draft = _beside(path, "draft")
-    with draft.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in lines)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+def whole_results(output: Path) -> Path:
+    return beside(output, "jsonl") if is_table(output) else output
 
 
-def _beside(output: Path, suffix: str) -> Path:
-    return output.with_name(f"{output.name}.{suffix}")
+class Journal:
+    """`items` are passed over several times."""
 
-
-class _Journal:
-    def __init__(self, runner: Runner, items: list[Item], output: Path) -> None:
+    def __init__(self, runner: Runner, items: Iterable[Item], output: Path) -> None:
         self._runner, self._items, self._output = runner, items, output
-        self._partial, self._manifest = _beside(output, "partial"), _beside(output, "manifest.json")
-        self._identity = {**runner.identity, "input": digest([item.row.columns for item in items])}
+        self._whole, self._partial = whole_results(output), beside(output, "partial")
+        self._manifest: dict[str, Any] = {**runner.identity, "input": input_hash(items)}
+        self._places: dict[int, int] = {}  # Of each stored result: its offset in the journal, or ~ that in the results.
+        self._errors: dict[int, str] = {}
 
-    def run(self, limit: int | None, progress: Progress, retry: Collection[str]) -> list[Result]:
-        done, wanted = self._recover(), within(self._items, limit)
-        settled = {position for position, result in done.items() if not (result.error and result.error.kind in retry)}
-        left = [item for item in wanted if item.position not in settled]
-        progress(len(wanted) - len(left), len(wanted))
-        if left:
-            manifest = {"format_version": FORMAT_VERSION, **self._identity, "limit": limit}
-            write_whole(self._manifest, [json.dumps(manifest, indent=2)])
-            with self._partial.open("ab") as journal:
-                for count, (item, result) in enumerate(self._runner.run(left), len(wanted) - len(left) + 1):
-                    done[item.position] = result
-                    journal.write(f"{to_json({'position': item.position, **result.model_dump()})}\n".encode())
-                    journal.flush()
-                    progress(count, len(wanted))
-        if self._partial.exists():
-            finished = self._items[: next((n for n, item in enumerate(self._items) if item.position not in done), None)]
-            write_whole(self._output, (to_json(done[item.position]) for item in finished))
-            if len(finished) == len(done):  # Otherwise it holds rows of a longer, stopped run.
-                self._partial.unlink()
-        return [done[item.position] for item in wanted]
+    def run(
+        self, limit: int | None, progress: Progress, retry: Collection[str] = (), patience: int | None = None
+    ) -> Iterator[Result]:
+        """The results of the first `limit` rows, in order. The output also keeps any later rows that it already had.
 
-    def _recover(self) -> dict[Position, Result]:
-        kept = [path for path in (self._output, self._partial) if path.exists() and path.stat().st_size]
+        Stored errors of the kinds in `retry` are run again. `patience` is as in `Runner.run`.
+        """
+        with writing(self._output):
+            self._recover()
+            total, left = 0, 0
+            for item in within(self._items, limit):
+                total, left = total + 1, left + self._is_open(item, retry)
+            check_rows(self._output, total)
+            progress(total - left, total)
+            if left:
+                self._check_table()
+                redone = any(kind in retry and kind in BAD_REPLIES for kind in self._errors.values())
+                self._note(limit=limit, retries=self._manifest.get("retries", 0) + redone)
+                for done in self._journalled(within(self._items, limit), retry, patience):
+                    progress(total - left + done, total)
+            self._finish()
+        return islice(each_result(self._whole), total)
+
+    def _is_open(self, item: Item, retry: Collection[str]) -> bool:
+        return _key(*item.position) not in self._places or self._errors.get(_key(*item.position)) in retry
+
+    def _journalled(self, items: Iterable[Item], retry: Collection[str], patience: int | None) -> Iterator[int]:
+        def afresh(item: Item) -> Item:  # After other faults, the replies that the row did get are still good.
+            is_bad = self._errors.get(_key(*item.position)) in BAD_REPLIES
+            return replace(item, retry=self._manifest["retries"]) if is_bad else item
+
+        waiting = (afresh(item) for item in items if self._is_open(item, retry))
+        with self._partial.open("ab") as journal:
+            for done, (item, result) in enumerate(self._runner.run(waiting, patience), 1):
+                self._places[_key(*item.position)] = journal.tell()
+                journal.write(f"{to_json({'position': item.position, **result.model_dump()})}\n".encode())
+                journal.flush()
+                yield done
+
+    def _finish(self) -> None:
+        is_new = self._partial.exists()
+        if is_new:
+            self._check_table()
+            written = self._put_in_order()
+        if is_table(self._output) and (is_new or not self._output.exists()):
+            table = ResultTable(self._runner.job, lambda: each_result(self._whole))
+            with drafted(self._output) as draft:
+                write_table(draft, self._output.suffix, table)
+                self._note(tables=[*self._manifest.get("tables", [])[-1:], digest_of(draft)])
+        if is_new and written == len(self._places):  # Otherwise it holds rows of a longer, stopped run.
+            self._partial.unlink()
+
+    def _put_in_order(self) -> int:
+        """All results up to the first that is missing, and their number."""
+        written = 0
+        with drafted(self._whole) as draft, ExitStack() as files:
+            out, journal = files.enter_context(draft.open("wb")), files.enter_context(self._partial.open("rb"))
+            earlier = files.enter_context(self._whole.open("rb")) if self._whole.exists() else journal
+            for item in self._items:
+                if (place := self._places.get(_key(*item.position))) is None:
+                    break
+                if place < 0:
+                    earlier.seek(~place)
+                    out.write(earlier.readline())
+                else:
+                    journal.seek(place)
+                    out.write(b"{" + journal.readline().partition(b"], ")[2])  # Without its position.
+                written += 1
+        return written
+
+    def _recover(self) -> None:
+        kept = [path for path in (self._output, self._whole, self._partial) if path.exists() and path.stat().st_size]
         if not kept:
-            return {}
-        self._check_manifest(kept[0])
-        stored = read_results(self._output) if self._output in kept else []
-        done = {item.position: result for item, result in zip(self._items, stored, strict=False)}
-        if len(stored) > len(done) or any(
-            to_json(result.input) != to_json(item.row.columns)
-            for item, result in zip(self._items, stored, strict=False)
-        ):
-            raise UsageError(f"{self._output} was edited since it was written. Move it away, or choose another file.")
-        if self._partial in kept:
-            whole, end, _ = self._partial.read_bytes().rpartition(b"\n")
-            os.truncate(self._partial, len(whole + end))  # A last line without its end was torn by a crash.
-            try:
-                entries = [json.loads(line) for line in whole.splitlines()]
-                done |= {tuple(entry["position"]): Result.model_validate(entry) for entry in entries}
-            except (ValueError, KeyError, TypeError) as error:
-                raise UsageError(
-                    f"{self._partial} is damaged. Delete it: its paid replies are in the cache."
-                ) from error
-        return done
+            return
+        self._manifest = manifest_of(self._output, kept[0], self._manifest)
+        if self._whole in kept:
+            for (place, line), item in zip(_lines(self._whole), chain(self._items, [None]), strict=False):
+                stored = _parsed(line)
+                if not (item and stored and to_json(stored.get("input")) == to_json(item.row.columns)):
+                    raise UsageError(f"{self._whole} was edited since it was written. {AFRESH}")
+                self._keep(item.position, ~place, stored)
+        for place, line in _lines(self._partial) if self._partial in kept else ():
+            if not line.endswith(b"\n"):  # It was torn by a crash, or by a full disk.
+                os.truncate(self._partial, place)
+            elif line.startswith(b'{"position": [') and (stored := _parsed(line)):
+                self._keep(stored["position"], place, stored)
+            else:
+                raise UsageError(f"{self._partial} is damaged. Delete it: its paid replies are in the cache.")
 
-    def _check_manifest(self, kept: Path) -> None:
-        fix = "Choose another output, or delete it to start afresh."
-        try:
-            manifest: dict[str, Any] = json.loads(self._manifest.read_bytes())
-            newer = manifest["format_version"] > FORMAT_VERSION
-        except (OSError, ValueError, KeyError, TypeError):
-            raise UsageError(f"{kept} exists, and no manifest shows it to be this run's. {fix}") from None
-        if newer:
-            raise UsageError(f"{kept} was written by a newer Veridic. Upgrade, or choose another output.")
-        if changed := [name for name, value in self._identity.items() if manifest.get(name) != value]:
-            raise UsageError(f"{kept} holds a run that differs in its {', '.join(changed)}. {fix}")
+    def _keep(self, position: tuple[int, int], place: int, stored: dict[str, Any]) -> None:
+        self._places[key := _key(*position)] = place
+        self._errors.pop(key, None)
+        if error := stored.get("error"):
+            self._errors[key] = error["kind"]
+
+    def _check_table(self) -> None:
+        exists = is_table(self._output) and self._output.exists() and self._output.stat().st_size
+        if exists and digest_of(self._output) not in self._manifest.get("tables", []):
+            fix = "Rename it to keep those changes, and run the same command again."
+            raise UsageError(f"{self._output} was edited since it was written, and would be replaced. {fix}")
+
+    def _note(self, **facts: Any) -> None:
+        self._manifest |= facts
+        store_manifest(self._output, self._manifest)
+
+
+def _key(row: int, part: int) -> int:
+    return row << 24 | part  # A tuple would take three times the memory.
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    with path.open("rb") as file:
+        place = 0
+        for line in file:
+            yield place, line
+            place += len(line)
+
+
+def _parsed(line: bytes) -> dict[str, Any] | None:
+    try:
+        stored = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return stored if isinstance(stored, dict) and line.endswith(b"\n") else None

@@ -1,18 +1,18 @@
-"""Rows on their way in, and results on their way out, as JSON Lines."""
+"""Rows on their way in, and results on their way out, as JSON."""
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from veridic.errors import RowError, UsageError
-from veridic.evidence.decoding import read_text
 from veridic.inputs import Inputs
-from veridic.types import Result
+from veridic.types import Result, by_fields
 
 # Legal in JSON, but a terminal obeys the first kind, line readers split at the second, and UTF-8 lacks the third.
 _AWKWARD = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -20,10 +20,17 @@ _AWKWARD = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class Row:
-    columns: Mapping[str, Any]
+    columns: Mapping[str, Any]  # The user's own.
     line: int | None = None
     fault: str | None = None  # Why the row could not be read at all.
     repeat: int = 0  # Each repeat of a row draws its own samples.
+    mapped: Mapping[str, str | None] = field(default_factory=dict)  # The fields whose columns have other names.
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # Fields that were given for the whole file.
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """Its columns, with each field under its own name."""
+        return {**by_fields(self.columns, self.mapped), **self.fixed}
 
 
 @dataclass(frozen=True)
@@ -34,46 +41,44 @@ class Item:
     row: Row
     inputs: Inputs | RowError
     target: str | None
+    retry: int = 0  # Each has replies of its own, in every cache.
+
+
+@dataclass(frozen=True)
+class Items:
+    """Made anew on each pass over `rows`."""
+
+    rows: Iterable[Row]
+    inputs: type[Inputs]
+
+    def __iter__(self) -> Iterator[Item]:
+        for number, row in enumerate(self.rows, 1):
+            for part, columns in enumerate(self.inputs.split(row.values)):
+                checked: Inputs | RowError
+                try:
+                    checked = RowError("input", row.fault) if row.fault else self.inputs.read(columns)
+                except RowError as error:
+                    checked = error
+                if isinstance(checked, RowError) and row.line:
+                    checked = RowError("input", f"Line {row.line}: {checked}")
+                target = getattr(checked, "target", "target" in self.inputs.model_fields and columns.get("target"))
+                yield Item((number, part), row, checked, target if isinstance(target, str) else None)
 
 
 def items_of(rows: Iterable[Row], inputs: type[Inputs]) -> list[Item]:
-    items = []
-    for number, row in enumerate(rows, 1):
-        for part, columns in enumerate(inputs.split(row.columns)):
-            checked: Inputs | RowError
-            try:
-                checked = RowError("input", row.fault) if row.fault else inputs.read(columns)
-            except RowError as error:
-                checked = error
-            if isinstance(checked, RowError) and row.line:
-                checked = RowError("input", f"Line {row.line}: {checked}")
-            items.append(Item((number, part), row, checked, getattr(checked, "target", None)))
-    return items
+    return list(Items(rows, inputs))
 
 
-def require_runnable(items: list[Item], where: object) -> None:
+def within(items: Iterable[Item], limit: int | None) -> Iterator[Item]:
+    return takewhile(lambda item: limit is None or item.position[0] <= limit, items)
+
+
+def require_runnable(items: Iterable[Item], where: object) -> None:
     """A fault in every row is the file's fault, and nothing should run."""
-    if not items:
-        raise UsageError(f"{where} has no rows. Write one JSON object on each line.")
+    if not (first := next(iter(items), None)):
+        raise UsageError(f"{where} has no rows.")
     if all(isinstance(item.inputs, RowError) for item in items):
-        raise UsageError(f"No row of {where} can be run. {items[0].inputs}")
-
-
-def read_rows(path: Path, encoding: str | None = None) -> list[Row]:
-    """The rows of a JSON Lines file. A line that is not an object becomes a row with a fault, and keeps its text."""
-    rows = []
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            columns = json.loads(line, parse_constant=lambda _: None)  # Data frames write NaN for an empty cell.
-        except (ValueError, RecursionError):
-            columns = None
-        if isinstance(columns, dict):
-            rows.append(Row(columns, number))
-        else:
-            rows.append(Row({"line": line}, number, "Not a JSON object. Write one JSON object on each line."))
-    return rows
+        raise UsageError(f"No row of {where} can be run. {first.inputs}")
 
 
 def to_json(value: Any) -> str:
@@ -89,9 +94,14 @@ def _plain(value: Any) -> Any:
     return vars(value) if hasattr(value, "page_content") else str(value)
 
 
-def read_results(path: Path) -> list[Result]:
+def each_result(path: Path) -> Iterator[Result]:
     try:
-        with path.open(encoding="utf-8", newline="\n") as lines:
-            return [Result.model_validate(json.loads(line)) for line in lines]
+        with path.open("rb") as lines:
+            for line in lines:
+                yield Result.model_validate(json.loads(line))
     except (OSError, ValueError) as error:
-        raise UsageError(f"{path} is not a readable results file. Move it away, or choose another.") from error
+        raise UsageError(f"{path} is not a file of results, or is damaged. Name what a job wrote with -o.") from error
+
+
+def read_results(path: Path) -> list[Result]:
+    return list(each_result(path))

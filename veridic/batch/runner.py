@@ -4,8 +4,9 @@ import copy
 import json
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -14,12 +15,12 @@ import dspy
 import yaml
 
 from veridic.batch.rows import Item, to_json
-from veridic.compiled.artifact import SHIPPED, Model, read_artifact, shipped_names
+from veridic.compiled.artifact import SHIPPED, Artifact, Model, read_artifact, shipped_names
 from veridic.compiled.loading import apply_on, model_of, open_program, with_program
 from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.compiled.student import student_in, with_adapter
 from veridic.digests import digest
-from veridic.errors import RowError, UsageError
+from veridic.errors import KeepsFailing, RowError, UsageError
 from veridic.evidence.decoding import read_text
 from veridic.jobs import Job
 from veridic.metrics.entropy import group_entropy
@@ -28,6 +29,7 @@ from veridic.models.faults import ROW_FAULTS, as_row_error
 from veridic.models.form import form_of
 from veridic.models.ledger import Ledger, recording
 from veridic.models.lm import ChatModel, open_engine
+from veridic.models.lora import Lora
 from veridic.programs.calibration import calibration_of
 from veridic.programs.calls import in_thread
 from veridic.programs.stance.codebook import entries_of
@@ -39,10 +41,7 @@ class Runner:
     """A method, its model and its knowledge. It holds no state of a run, so threads may share it."""
 
     def __init__(self, job: Job, settings: Settings) -> None:
-        self.artifact = None if settings.program is None else open_program(settings.program)
-        if self.artifact:
-            settings = with_program(job, settings, self.artifact)
-        settings, self.lora = with_adapter(job, settings)
+        settings, self.lora, self.artifact = resolved(job, settings)
         self.job = job
         self.settings = settings
         self.name, self.warnings = choose_method(job, settings)
@@ -101,8 +100,25 @@ class Runner:
         other.identity = {**self.identity, "program": fingerprint(program)}
         return other
 
-    def run(self, items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
-        """Each item with its result, as they finish. A `UsageError` ends the run; any other fault, only its row."""
+    def run(self, items: Iterable[Item], patience: int | None = None) -> Iterator[tuple[Item, Result]]:
+        """Each item with its result, as they finish.
+
+        A `UsageError` ends the run. Any other fault ends only its row, until `patience` rows have failed in succession.
+        Bad input does not count towards that.
+        """
+        failures = 0
+        with closing(self._as_finished(items)) as finished:
+            for item, result in finished:
+                yield item, result
+                if result.error is None:
+                    failures = 0
+                elif result.error.kind != "input" and (failures := failures + 1) == patience:
+                    raise KeepsFailing(f"{failures} rows in succession failed. The last: {result.error.message}")
+
+    def in_order(self, items: Iterable[Item]) -> list[Result]:
+        return [result for _, result in sorted(self.run(items), key=lambda pair: pair[0].position)]
+
+    def _as_finished(self, items: Iterable[Item]) -> Generator[tuple[Item, Result], None, None]:
         waiting, concurrency = iter(items), self.engine.concurrency
         at_once = min(concurrency, max(2, concurrency // self.method.width))
         running: dict[Future[Result], tuple[Item, Ledger]] = {}
@@ -110,7 +126,7 @@ class Runner:
         try:
             while True:
                 for item in islice(waiting, at_once - len(running)):
-                    ledger = Ledger(abandoned=abandoned)
+                    ledger = Ledger(abandoned=abandoned, retry=item.retry)
                     running[in_thread(self._result, item, ledger)] = item, ledger
                 if not running:
                     return
@@ -137,13 +153,20 @@ class Runner:
         except ROW_FAULTS as error:
             result = Result(error=as_row_error(error).as_failure())
         result.input = json.loads(to_json(item.row.columns))
-        result.id = item.position[0] if result.input.get("id") is None else result.input["id"]
+        result.mapped = dict(item.row.mapped)
+        result.id = item.position[0] if (own := result.fields.get("id")) in (None, "") else own
         result.method, result.target = self.name, item.target
         result.warnings = [*self.warnings, *result.warnings, *sorted(ledger.notes)]
         result.confidence = None if ledger.doubted else result.confidence
         if self.settings.entropy and (value := group_entropy(ledger.entropies)) is not None:
             result.entropy = Entropy(value=value, exact=ledger.entropies_exact)
         return result
+
+
+def resolved(job: Job, settings: Settings) -> tuple[Settings, Lora | None, Artifact | None]:
+    """With what their program and their adapter bring."""
+    artifact = None if settings.program is None else open_program(settings.program)
+    return *with_adapter(job, with_program(job, settings, artifact) if artifact else settings), artifact
 
 
 def choose_method(job: Job, settings: Settings) -> tuple[str, list[str]]:

@@ -9,12 +9,16 @@ from veridic.cli.options import MODEL_FLAGS, RUN_FLAGS, with_flags
 from veridic.cli.terminal import say
 
 File = Annotated[
-    Path | None,
-    Argument(metavar="[FILE]", help="A JSON Lines file of rows, in place of one input.", show_default=False),
+    str | None,
+    Argument(
+        metavar="[FILE]",
+        help="Rows, in place of one input: JSON Lines, JSON, CSV, xlsx, Parquet, -, hf:NAME.",
+        show_default=False,
+    ),
 ]
 Question = Annotated[str | None, Option("-q", "--question", help="The question.")]
 Context = Annotated[list[str] | None, Option("-c", "--context", help="A passage of the context. Repeats.")]
-ContextFiles = Annotated[list[Path] | None, Option("--context-file", help="A file to read as a passage. Repeats.")]
+ContextFiles = Annotated[list[Path] | None, Option("--context-file", help="A text file or a PDF. Repeats.")]
 
 
 @with_flags(run=RUN_FLAGS, model=MODEL_FLAGS)
@@ -49,7 +53,9 @@ def verify(
 def stance(
     file: File = None,
     text: Annotated[str | None, Option("-t", "--text", help="The text.")] = None,
-    targets: Annotated[list[str] | None, Option("--target", help="What it may be for or against. Repeats.")] = None,
+    targets: Annotated[
+        list[str] | None, Option("--target", help="What it may be for or against. With FILE, for every row. Repeats.")
+    ] = None,
     **flags: dict[str, Any],
 ) -> int:
     """Find a text's stance on a target."""
@@ -58,7 +64,9 @@ def stance(
 
 
 def index(
-    path: Annotated[Path, Argument(help="A folder of text and Markdown, or a JSON Lines file of `text` and `source`.")],
+    path: Annotated[
+        Path, Argument(help="A folder of text, Markdown and PDF, or a JSON Lines file of `text` and `source`.")
+    ],
     output: Annotated[Path | None, Option("-o", "--output", help="A folder for it. Default: in VERIDIC_HOME.")] = None,
     encoding: Annotated[str | None, Option(help="Of the files, if not UTF-8, UTF-16 or Windows-1252.")] = None,
 ) -> int:
@@ -74,12 +82,15 @@ def index(
 
 
 def _passages(texts: list[str] | None, files: list[Path] | None, encoding: str | None) -> list[Any] | None:
-    from veridic.evidence.decoding import read_text
+    from veridic.evidence.documents import read_document
 
-    return [*(texts or []), *({"text": read_text(path, encoding), "source": str(path)} for path in files or [])] or None
+    read = (passage.model_dump() for path in files or [] for passage in read_document(path, str(path), encoding))
+    return None if texts is None and files is None else [*(texts or []), *read]
 
 
-def _run(job: str, file: Path | None, columns: dict[str, Any], run: dict[str, Any], model: dict[str, Any]) -> int:
-    from veridic.cli.running import run_job
+def _run(job: str, file: str | None, columns: dict[str, Any], run: dict[str, Any], model: dict[str, Any]) -> int:
+    from veridic.cli.running import Wishes, run_job
+    from veridic.settings import Settings
 
-    return run_job(job, file, {name: value for name, value in columns.items() if value is not None}, model, **run)
+    given = {name: value for name, value in columns.items() if value is not None}
+    return run_job(job, file, given, Settings.checked(method=run.pop("method", None), **model), Wishes(**run))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rich.console import Console
 
-from veridic.batch.journal import write_whole
+from veridic.batch.files import write_whole
 from veridic.batch.rows import to_json
 from veridic.batch.runner import Runner, choose_method, program_options
 from veridic.cli.running import report_troubles
@@ -60,7 +60,7 @@ def run_compile(
         data=data,
         limit=limit,
         seed=wishes.seed,
-        encoding=settings.encoding,
+        settings=settings,
         learned=student.training_rows if student else (),
     )
     if uses_specialists(settings, job.method(method).specialists):

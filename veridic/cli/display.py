@@ -74,7 +74,7 @@ def _outcome_lines(result: Result, quoted: str) -> Iterator[Text]:
         mark = (f"  {claim['reason'] or 'supported'}: ", _COLOURS[claim["verdict"]])
         yield Text.assemble(mark, printable(claim["statement"]))
     if result.evidence:
-        for name, excerpt in highlighted(result.evidence, passages_of(result.input[quoted])):
+        for name, excerpt in highlighted(result.evidence, passages_of(result.fields[quoted])):
             yield _labelled(f"  {name}", "") + excerpt
     if result.scores:
         yield _labelled("  scores", ", ".join(f"{name} {score:.2f}" for name, score in result.scores.items()))

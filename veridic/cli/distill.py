@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from veridic.cli.options import MODEL_FLAGS, TEACHER_KEY_VARIABLE, Data, TeacherKey, TeacherUrl, with_flags
 
-_SHARED = "device precision encoding temperature max_tokens thinking_tokens constrained seed cache concurrency timeout"
+_SHARED = "device precision encoding map sheet temperature max_tokens thinking_tokens constrained seed cache"
+_SHARED += " concurrency timeout"
 _TEACHER = "gold, for the rows' labels; grounded; a chat model; or a .jsonl file of traces. Default: gold."
 _STUDENT = "A chat model, or a reader of grounded. Default: the method's own."
 _METHOD = "The student's. Default: grounded; with a chat --student, direct."

@@ -36,18 +36,26 @@ def evaluate(
     floors: Annotated[
         list[str] | None, Option("--min", metavar="METRIC=VALUE", help="Exit with status 1 below this. Repeats.")
     ] = None,
+    results: Annotated[
+        Path | None, Option(metavar="FILE", help="What a sheet from `veridic sample` was drawn from, if it moved.")
+    ] = None,
     max_errors: MaxErrors = 0.0,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the calls that the run would take.")] = False,
     **flags: dict[str, Any],
 ) -> int:
     """Benchmark methods and models, with intervals, baselines and paired tests."""
-    from veridic.cli import evaluating
+    from veridic.cli import agreement, evaluating
     from veridic.eval.plan import Selection
+    from veridic.settings import Settings
 
     if listing:
         return evaluating.show_catalog()
     if compare:
         return evaluating.compare_runs([Path(name) for name in names or []], output, floors or [])
+    settings = Settings.checked(**flags["model"])
+    names_a_system = any([methods, specs, settings.program, settings.model, settings.adapter, settings.base_url])
+    if rows := agreement.sheet_in([] if names_a_system else names or [], settings, results):
+        return agreement.show_agreement(Path(str(names and names[0])), rows, results, floors or [], settings.seed or 0)
     selection = Selection(split, data, limit, flags["model"].get("seed", 0), repeats or 1)
     request = evaluating.Request(
         names or [], methods or [], specs or [], paper, job, selection, repeats, trajectory, flags["model"]

@@ -7,7 +7,7 @@ from typing import Any
 
 from rich.console import Console
 
-from veridic.batch.journal import write_whole
+from veridic.batch.files import write_whole
 from veridic.batch.rows import to_json
 from veridic.cli.running import report_troubles, too_many_errors
 from veridic.cli.terminal import printable, progress_bar, say

@@ -1,5 +1,6 @@
 """The commands, and how a failure becomes one line and an exit status."""
 
+import io
 import logging
 import os
 import sys
@@ -7,10 +8,11 @@ from typing import NoReturn
 
 import typer
 
-from veridic.cli import commands
+from veridic.cli import commands, reviewing
 from veridic.cli.compile import compile_command, export
 from veridic.cli.distill import distill
 from veridic.cli.evaluate import evaluate
+from veridic.cli.serve import serve
 from veridic.cli.terminal import Warnings, say
 
 app = typer.Typer(
@@ -19,7 +21,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (commands.answer, commands.verify, commands.stance, commands.index):
+for command in (
+    commands.answer,
+    commands.verify,
+    commands.stance,
+    reviewing.report,
+    reviewing.sample,
+    serve,
+    commands.index,
+):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command("compile")(compile_command)
@@ -51,6 +61,8 @@ def run(arguments: list[str]) -> int:
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Results are UTF-8, whatever the locale gives a pipe.
+        sys.stdout.reconfigure(encoding="utf-8")
     status = run(sys.argv[1:] if arguments is None else arguments)
     if status == 130:
         say("Interrupted. Finished rows and replies are kept: the same command goes on from here.")

@@ -32,6 +32,8 @@ MODEL_FLAGS = {
     "precision": _flag(str | None, metavar="NAME", help="float32 or bfloat16. Default: the faster on this machine."),
     "knowledge": _flag(Path | None, metavar="PATH", help="Documents, or a saved index, for methods that retrieve."),
     "encoding": _flag(str | None, metavar="NAME", help="Of input files, if not UTF-8, UTF-16 or Windows-1252."),
+    "map": _flag(list[str] | None, metavar="FIELD=COLUMN", help="Where FILE has a field, by another name. Repeats."),
+    "sheet": _flag(str | None, metavar="NAME", help="Of an xlsx FILE, if several would do."),
     "temperature": _flag(float | None, metavar="T", help="In place of the method's own."),
     "threshold": _flag(
         float | None, metavar="P", help="For grounded: the score that `answered`, `correct` or a side must reach."
@@ -65,9 +67,20 @@ TEACHER_KEY_VARIABLE = "VERIDIC_TEACHER_API_KEY"
 
 RUN_FLAGS = {
     "method": _flag(str | None, metavar="NAME", help="Default: grounded. `veridic eval --list` shows them all."),
-    "output": _flag(Path | None, "-o", "--output", metavar="RESULTS", help="For FILE. The same command again resumes."),
+    "output": _flag(
+        Path | None,
+        "-o",
+        "--output",
+        metavar="RESULTS",
+        help="A .jsonl, .csv, .tsv or .xlsx file. The same command again resumes.",
+    ),
     "as_json": _flag(bool, "--json", default=False, help="Print each result as a line of JSON."),
     "limit": _flag(int | None, min=1, metavar="N", help="Only the first N rows of FILE."),
+    "retry_errors": _flag(bool, "--retry-errors", default=False, help="Run the error rows of RESULTS again."),
+    "dry_run": _flag(bool, "--dry-run", default=False, help="Show the columns found, and what the run would take."),
+    "fail_on": _flag(
+        list[str] | None, metavar="VERDICT[:SHARE]", help="Exit with status 1 if a larger share has it. Repeats."
+    ),
     "max_errors": (MaxErrors, 0.0),
 }
 

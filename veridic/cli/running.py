@@ -1,95 +1,151 @@
 """Running a job from the command line, on one input or on a file."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from veridic.api import checked_items
-from veridic.batch.journal import run_to_file, within
-from veridic.batch.rows import Item, items_of, read_rows, require_runnable, to_json
-from veridic.batch.runner import Runner
+from veridic.batch.files import beside
+from veridic.batch.forecast import forecast
+from veridic.batch.journal import Journal, whole_results
+from veridic.batch.reading.columns import Columns
+from veridic.batch.reading.sources import Source
+from veridic.batch.rows import Item, Items, require_runnable, to_json, within
+from veridic.batch.runner import Runner, choose_method, program_options, resolved
 from veridic.cli.display import show
-from veridic.cli.terminal import progress_bar, say
-from veridic.errors import UsageError
-from veridic.jobs import job_named
+from veridic.cli.terminal import printable, progress_bar, say
+from veridic.errors import KeepsFailing, UsageError
+from veridic.eval.tally import Tally, Troubles, ceilings_of
+from veridic.jobs import Job, job_named
+from veridic.models.faults import ERROR_KINDS
 from veridic.settings import Settings
 from veridic.types import Result
 
 _FLAGS = {"question": "-q", "answer": "-a", "context": "-c or --context-file", "text": "-t", "target": "--target"}
-_MOST_WARNINGS = 8
+_NOT_WRITTEN = (".parquet", ".xls", ".ods", ".gz", ".html", ".json")
+PATIENCE = 20  # Failed rows in succession.
 
 
-def run_job(
-    name: str,
-    file: Path | None,
-    columns: dict[str, Any],
-    options: dict[str, Any],
-    *,
-    as_json: bool,
-    max_errors: float,
-    method: str | None = None,
-    output: Path | None = None,
-    limit: int | None = None,
-) -> int:
-    job, settings = job_named(name), Settings.checked(method=method, **options)
-    items = _one_input(name, columns) if file is None else _file_input(name, file, columns, settings)
-    if output is not None and output.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
-        raise UsageError(f"Results are written as JSON Lines. Name the file {output.with_suffix('.jsonl').name}.")
-    if output is not None and file is not None and output.exists() and output.samefile(file):
-        raise UsageError(f"{output} is the input. Choose another file for the results.")
-    runner = Runner(job, settings)
-    if output is not None:
-        with progress_bar(runner.name) as progress:
-            results = run_to_file(runner, items, output, limit, progress)
-    else:
-        results = _collected(runner, within(items, limit))
-    if as_json or (file is not None and output is None):
-        print(*map(to_json, results), sep="\n")
-    elif file is None:
-        show(results, job.decision.evidence)
-    report_troubles(results)
-    if file is not None:
-        counts = Counter(result.verdict or "error" for result in results).most_common()
-        say(f"{len(results)} results{f' in {output}' if output else ''}: {', '.join(f'{n} {v}' for v, n in counts)}.")
-    return 3 if too_many_errors(results, max_errors) else 0
+@dataclass(frozen=True)
+class Wishes:
+    """The flags that say what to do with the rows, and not how to judge them."""
+
+    as_json: bool
+    max_errors: float
+    dry_run: bool
+    retry_errors: bool
+    fail_on: Sequence[str] = ()
+    output: Path | None = None
+    limit: int | None = None
+
+    @property
+    def patience(self) -> int | None:
+        return PATIENCE if self.max_errors < 1 else None
 
 
-def _one_input(job: str, columns: dict[str, Any]) -> list[Item]:
-    if missing := [name for name in job_named(job).inputs.required() if name not in columns]:
+def run_job(name: str, file: str | None, given: dict[str, Any], settings: Settings, wishes: Wishes) -> int:
+    job, ceilings = job_named(name), ceilings_of(wishes.fail_on, job_named(name))
+    _check_output(file, wishes)
+    columns, items = _one_input(job, given) if file is None else _file_input(job, file, given, settings)
+    if wishes.dry_run:
+        settings = resolved(job, settings)[0]
+        method, _ = choose_method(job, settings)
+        program_options(job, method, settings)
+        lines = forecast(within(items, wishes.limit), columns, method, job.method(method), settings)
+        print(*map(printable, lines), sep="\n")
+        return 0
+    tally = Tally(job)
+    try:
+        for result in _results(Runner(job, settings), items, wishes):
+            tally.add(result)
+            if wishes.as_json or (file is not None and wishes.output is None):
+                print(to_json(result), flush=True)
+            elif file is None:
+                show([result], job.decision.evidence)
+    except KeepsFailing as error:
+        again = "run the same command with --retry-errors" if wishes.output else "run it again"
+        say(f"Error: {error} Fix that and {again}, or pass --max-errors 1 to go on regardless.")
+        return 3
+    return _conclude(tally, ceilings, wishes, is_file=file is not None)
+
+
+def _check_output(file: str | None, wishes: Wishes) -> None:
+    if (output := wishes.output) is None:
+        if wishes.retry_errors:
+            raise UsageError("--retry-errors redoes the error rows of a results file. Name it with -o.")
+        return
+    if output.suffix.lower() in _NOT_WRITTEN or output.is_dir():
+        raise UsageError(f"Cannot write results as {output}. Name a .jsonl, .csv, .tsv or .xlsx file.")
+    ours = [output, whole_results(output), *(beside(output, each) for each in ("partial", "manifest.json", "draft"))]
+    if file is not None and Path(file).exists() and any(each.exists() and each.samefile(file) for each in ours):
+        raise UsageError(f"{file} is the input, and writing {output} would replace it. Choose another name.")
+
+
+def _one_input(job: Job, given: dict[str, Any]) -> tuple[Columns, Iterable[Item]]:
+    if missing := [name for name in job.inputs.required() if name not in given]:
         flags = ", and ".join(_FLAGS[name] for name in missing)
         raise UsageError(f"Missing {' and '.join(missing)}. Pass {flags}, or a FILE of rows.")
-    return checked_items(job, columns)
+    return Columns([job.inputs]), checked_items(job.name, given)
 
 
-def _file_input(job: str, file: Path, columns: dict[str, Any], settings: Settings) -> list[Item]:
-    if columns:
-        raise UsageError(f"Got both the file {file} and a {next(iter(columns))}. Pass one, and quote text with spaces.")
-    items = items_of(read_rows(file, settings.encoding), job_named(job).inputs)
-    require_runnable(items, file)
-    return items
+def _file_input(job: Job, file: str, given: dict[str, Any], settings: Settings) -> tuple[Columns, Iterable[Item]]:
+    if extra := [name for name in given if name != "target"]:
+        raise UsageError(f"Got both the file {file} and a {extra[0]}. Pass one, and quote text with spaces.")
+    source = Source(file, [job.inputs], settings, given)
+    if (first := next(iter(source), None)) and given.keys() & source.columns.holders(first.columns):
+        raise UsageError(f"{source.name} has a column of targets. Drop --target, or rename that column.")
+    items = Items(source, job.inputs)
+    try:
+        require_runnable(items, source.name)
+    except UsageError:
+        if first and not first.fault:  # Then a missing column is the likelier cause.
+            source.columns.require(list(first.columns), source.name)
+        raise
+    return source.columns, items
 
 
-def _collected(runner: Runner, items: list[Item]) -> list[Result]:
-    done = {}
+def _results(runner: Runner, items: Iterable[Item], wishes: Wishes) -> Iterator[Result]:
+    """In input order."""
+    if wishes.output is not None:
+        with progress_bar(runner.name) as progress:
+            retry = ERROR_KINDS if wishes.retry_errors else ()
+            results = Journal(runner, items, wishes.output).run(wishes.limit, progress, retry, wishes.patience)
+        yield from results
+        return
+    total, started, finished = sum(1 for _ in within(items, wishes.limit)), deque[Item](), {}
+
+    def noted() -> Iterator[Item]:
+        for item in within(items, wishes.limit):
+            started.append(item)
+            yield item
+
     with progress_bar(runner.name, transient=True) as progress:
-        for item, result in runner.run(items):
-            done[item.position] = result
-            progress(len(done), len(items))
-    return [done[item.position] for item in items]
+        for done, (item, result) in enumerate(runner.run(noted(), wishes.patience), 1):
+            finished[item.position] = result
+            progress(done, total)
+            while started and started[0].position in finished:
+                yield finished.pop(started.popleft().position)
+
+
+def _conclude(tally: Tally, ceilings: dict[str, float], wishes: Wishes, is_file: bool) -> int:
+    lines = list(tally.troubles())
+    if is_file:
+        where = f" in {wishes.output}" if wishes.output else ""
+        lines += [f"{tally.total:,} results{where}: {tally.shares()}.", *tally.findings()]
+    failed = [f"Gate failed. {line}" for line in tally.beyond(ceilings)]
+    for line in [*lines, *failed]:
+        say(line)
+    return 3 if tally.errors.total() / tally.total > wishes.max_errors else 1 if failed else 0
 
 
 def report_troubles(results: Sequence[Result]) -> None:
-    """Each warning once, and the first error of each kind."""
-
-    def rows(count: int) -> str:
-        return f" ({count} of {len(results)})" if len(results) > 1 else ""
-
-    for warning, count in Counter(each for result in results for each in result.warnings).most_common(_MOST_WARNINGS):
-        say(f"Warning{rows(count)}: {warning}")
-    failures = [result.error for result in results if result.error]
-    for kind, count in Counter(failure.kind for failure in failures).most_common():
-        say(f"Error, {kind}{rows(count)}: {next(failure.message for failure in failures if failure.kind == kind)}")
+    troubles = Troubles()
+    for result in results:
+        troubles.add(result)
+    for line in troubles.troubles():
+        say(line)
 
 
 def too_many_errors(results: Sequence[Result], share: float) -> bool:

@@ -1,4 +1,4 @@
-"""The documents of a knowledge base: text, Markdown and JSON Lines files, alone or in a folder."""
+"""The documents of a knowledge base: text, Markdown, PDF and JSON Lines files, alone or in a folder."""
 
 import logging
 import os
@@ -9,14 +9,15 @@ from pydantic import BaseModel, ValidationError
 
 from veridic.errors import UsageError
 from veridic.evidence.decoding import read_text
+from veridic.evidence.pdf import read_pages
 from veridic.evidence.store import INDEX_FILE
 from veridic.inputs import Text
 from veridic.types import Passage
 
 log = logging.getLogger(__name__)
 
-_SUFFIXES = (".txt", ".md", ".markdown", ".jsonl")
-_KINDS = ".txt, .md, .markdown or .jsonl"
+_SUFFIXES = (".txt", ".md", ".markdown", ".pdf", ".jsonl")
+_KINDS = ".txt, .md, .markdown, .pdf or .jsonl"
 
 
 class _Line(BaseModel):
@@ -38,7 +39,7 @@ def read_documents(path: Path, encoding: str | None = None) -> list[Passage]:
         elif file.suffix.lower() == ".jsonl":
             documents.extend(_read_lines(file, name, encoding))
         else:
-            documents.append(Passage(text=read_text(file, encoding), source=name))
+            documents.extend(read_document(file, name, encoding))
     documents = [document for document in documents if document.text.strip()]
     if not documents:
         raise UsageError(f"No documents in {path}. Give {_KINDS} files that hold some text.")
@@ -46,6 +47,12 @@ def read_documents(path: Path, encoding: str | None = None) -> list[Passage]:
         examples = ", ".join(skipped[:3]) + (", …" if len(skipped) > 3 else "")
         log.warning("Skipped %d file(s) in %s (%s): only %s files are read.", len(skipped), path, examples, _KINDS)
     return documents
+
+
+def read_document(path: Path, name: str, encoding: str | None) -> list[Passage]:
+    if path.suffix.lower() == ".pdf":
+        return read_pages(path, name)
+    return [Passage(text=read_text(path, encoding), source=name)]
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:

@@ -51,6 +51,6 @@ class _Worker:
     def __call__(self, batch: Any) -> Any:
         results = self._checker.batch(batch.to_pylist())
         for result in results:
-            result.id = result.input.get("id")  # A row's number in its batch would say nothing.
+            result.id = result.fields.get("id")  # A row's number in its batch would say nothing.
         rows = [{"verdict": each.verdict, "confidence": each.confidence, "result": to_json(each)} for each in results]
         return pyarrow.Table.from_pylist(rows, pyarrow.schema(_COLUMNS))

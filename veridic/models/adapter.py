@@ -1,5 +1,6 @@
 """The compact adapter: inputs first, then the instructions, then the form of the reply, and nothing else."""
 
+from functools import lru_cache
 from typing import Any
 
 import dspy
@@ -27,8 +28,15 @@ class UnreadableReply(AdapterParseError):
         self.cause = cause
 
 
-def tags_of(signature: SignatureType) -> set[str]:
-    return {*map(tag_of, signature.input_fields), *(slot.tag for slot in walk(form_of(signature.output_fields)))}
+@lru_cache(256)
+def tags_of(signature: SignatureType) -> frozenset[str]:
+    slots = walk(form_of(signature.output_fields))
+    return frozenset([*map(tag_of, signature.input_fields), *(slot.tag for slot in slots)])
+
+
+@lru_cache(256)
+def _validator(signature: SignatureType, name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(signature.output_fields[name].annotation)
 
 
 def _form_for(signature: SignatureType, values: dict[str, Any]) -> list[Slot]:
@@ -93,7 +101,7 @@ class CompactAdapter(dspy.ChatAdapter):
         fields, tags = signature.output_fields, tags_of(signature)
         try:
             values = read_reply(completion, form_of(fields), lambda text: unescape(text, tags))
-            return {name: TypeAdapter(fields[name].annotation).validate_python(value) for name, value in values.items()}
+            return {name: _validator(signature, name).validate_python(value) for name, value in values.items()}
         except Unreadable as error:
             raise UnreadableReply(signature, completion, str(error)) from None
         except ValidationError as error:

@@ -50,6 +50,8 @@ class Engine(ABC):
 
     def complete(self, request: Request) -> Response:
         call = Call.of(request, self.settings.seed)
+        if retry := ledger.current().retry:
+            call.draw = f"{call.draw}, retry {retry}"
         if self.settings.cache or (self.repeatable and not call.temperature):
             key = digest([self.identity, call.model_dump(mode="json", exclude={"stage"})])
             reply, cached = self._cache.fetch(key, lambda: self._checked(call))

@@ -14,6 +14,8 @@ ROW_FAULTS = (
     exceptions.LMRateLimitError,
 )
 PASSING_FAULTS = ("timeout", "server")  # The kinds of error that say nothing of the row.
+BAD_REPLIES = ("unreadable", "empty", "cut_off", "no_majority")  # Those whose cause may be in the cache.
+ERROR_KINDS = (*PASSING_FAULTS, *BAD_REPLIES, "overflow", "not_finite", "memory", "input")
 
 
 def as_row_error(error: Exception) -> RowError:

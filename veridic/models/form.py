@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 from pydantic.fields import FieldInfo
 
 
@@ -41,10 +41,10 @@ class Slot(BaseModel):
     bound: Bound = Bound()
     required: bool = True
     hint: str = ""
-    options: list[str] = []
+    options: list[str] = Field(default_factory=list)
     given: bool = False  # Whether the options are a row's own, and so can be any text.
-    json_schema: dict[str, Any] = {}
-    parts: list["Slot"] = []
+    json_schema: dict[str, Any] = Field(default_factory=dict)
+    parts: list["Slot"] = Field(default_factory=list)
 
     @property
     def tag(self) -> str:

@@ -16,6 +16,7 @@ class Ledger:
     notes: set[str] = field(default_factory=set)
     entropies: list[list[float]] = field(default_factory=list)
     entropies_exact: bool = True
+    retry: int = 0
     doubted: bool = False  # Whether the row is of a kind for which no calibration holds.
     abandoned: threading.Event = field(default_factory=threading.Event)  # Set when nobody waits for the row any more.
     _lock: threading.Lock = field(default_factory=threading.Lock)

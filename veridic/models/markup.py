@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -33,6 +34,7 @@ def defused(value: Any) -> Any:
     return value
 
 
+@lru_cache(1024)
 def tag_pattern(tag: str) -> str:
     """A tag's name as models spell it: with hyphens, underscores or spaces."""
     return "[-_ ]".join(map(re.escape, tag.split("-")))
@@ -50,7 +52,7 @@ def escapes(tags: Collection[str]) -> list[tuple[str, str]]:
 
 def escape(text: str, tags: Collection[str]) -> str:
     """`text` with the first character of each special token, and of each of `tags`, written as an HTML entity."""
-    for pattern, replacement in escapes(tags):
+    for pattern, replacement in escapes(tags) if any(character in text for character in _ENTITIES) else ():
         text = re.sub(pattern, replacement, text)
     return text
 

@@ -1,0 +1,1 @@
+"""Measurements that are run by hand, from a checkout."""

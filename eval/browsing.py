@@ -1,0 +1,51 @@
+"""A run's results as one page. They are in it as data, and a script draws the few that are in view."""
+
+from pathlib import Path
+from typing import Any
+
+from veridic.errors import RowError, UsageError
+from veridic.eval.own_file import label_of
+from veridic.eval.pages import write_page
+from veridic.eval.stored import Stored
+from veridic.eval.tally import Tally
+from veridic.inputs import passages_of
+from veridic.jobs import Job
+from veridic.metrics.classification import NO_VERDICT
+from veridic.types import Result
+
+_OURS = b'<meta name="generator" content="Veridic">'
+
+
+def write_browser(stored: Stored, output: Path) -> None:
+    if output.exists() and not (output.is_file() and _OURS in _start(output)):
+        raise UsageError(f"{output} exists, and is not a report of Veridic's. Name another file with -o.")
+    tally, rows, texts = Tally(stored.job), [], dict[str, int]()
+    for result in stored:
+        tally.add(result)
+        rows.append(_shown(result, stored.job, texts))
+    notes, data = [*tally.findings(), *tally.troubles()], {"rows": rows, "texts": list(texts)}
+    write_page("browser.html", output, name=stored.path.name, tally=tally, notes=notes, data=data)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(1000)
+
+
+def _shown(result: Result, job: Job, texts: dict[str, int]) -> dict[str, Any]:
+    """Rows often share passages, so each is in the page once, in `texts`."""
+    fields, quoted = result.fields, job.decision.evidence
+    try:
+        given = job.inputs.read(fields).model_dump(exclude_defaults=True)
+        passages, used = passages_of(given.pop(quoted)), {*job.inputs.model_fields, *result.mapped.values(), "id"}
+    except RowError:
+        given, passages, used = {}, [], set()
+    return {
+        **result.model_dump(exclude={"input", "mapped"}, exclude_none=True),
+        "verdict": result.verdict or NO_VERDICT,
+        "certainty": (result.scores or {}).get(str(result.verdict)) if result.confidence is None else result.confidence,
+        "label": label if (label := label_of(fields, job)) in job.verdicts else None,
+        "given": given,
+        "passages": [[texts.setdefault(each.text, len(texts)), each.source] for each in passages],
+        "others": {name: value for name, value in result.input.items() if name not in used},
+    }

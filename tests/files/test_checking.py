@@ -1,0 +1,76 @@
+"""A sample for a person, and the figures from its labels."""
+
+import random
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from veridic.metrics.agreement import corrected_shares, krippendorff_alpha
+from veridic.metrics.intervals import estimate
+
+from support.commands import write_rows
+from support.server import prompt_of
+from support.sheets import lines_of, relabel
+
+
+@pytest.fixture
+def sheet(cli, server):
+    """Of 60 answers the model calls 15 incorrect, and 30 are."""
+    rows = [{"response": f"- kind {n % 4}, {n}", "contexts": ["a", "b"], "label": "x"} for n in range(60)]
+    server.script = lambda body: "incorrect" if "kind 0" in prompt_of(body) else "correct"
+    cli("verify", write_rows("rows.jsonl", rows), "-o", "out.xlsx", *server.flags)
+    server.requests.clear()
+
+    def drawn(count, *flags):
+        assert cli("sample", "out.xlsx", "-n", count, "-o", "sheet.csv", *flags).status == 0
+        return [int(line["answer"][8]) > 1 for line in lines_of("sheet.csv")]
+
+    return drawn
+
+
+def test_a_sheet_is_random_hides_the_verdicts_and_replaces_nothing(sheet, cli):
+    sheet(20)
+    lines = lines_of("sheet.csv")
+    assert list(lines[0]) == ["id", "answer", "context", "label", "veridic_result"]
+    assert "correct" not in Path("sheet.csv").read_text() and {line["label"] for line in lines} == {""}
+    ids = [int(line["id"]) for line in lines]
+    assert len(set(ids)) == 20 and ids != sorted(ids) and max(ids) > 20
+    assert cli("sample", "out.xlsx", "-o", "sheet.csv").refused("exists")
+    assert cli("eval", "sheet.csv").refused("no labels yet")
+
+
+def test_a_labelled_sheet_gives_agreement_and_corrected_shares_without_a_model(sheet, cli, server):
+    relabel("sheet.csv", sheet(99))
+    done = cli("eval", "sheet.csv", "--min", "krippendorff_alpha=0.8")
+    assert (done.status, server.requests) == (1, [])
+    words = " ".join(done.out.split())
+    assert all(part in words for part in ("Accuracy 0.75", "alpha 0.47", "incorrect 25.0% 50.0% (50.0% to 50.0%)"))
+
+
+def test_a_sheet_is_tied_to_its_results(sheet, cli, server):
+    relabel("sheet.csv", sheet(10))
+    Path("out.xlsx.jsonl").rename("moved.jsonl"), Path("out.xlsx").unlink()
+    assert cli("eval", "sheet.csv").refused("--results")
+    assert cli("eval", "sheet.csv", "--results", "moved.jsonl").status == 0
+    cli("verify", "-a", "x", "-c", "y", "-o", "other.jsonl", *server.flags)
+    assert cli("eval", "sheet.csv", "--results", "other.jsonl").refused("was not drawn from")
+
+
+def test_alpha_is_that_of_krippendorffs_worked_examples():
+    for first, second, alpha in [("0100000010", "1110010000", 0.095), ("aabbdcccedda", "babbbccceddd", 0.692)]:
+        found = estimate(krippendorff_alpha(first, second), np.arange(len(first)))
+        assert found.low < found.value == pytest.approx(alpha, abs=5e-4) and found.value < found.high
+    assert krippendorff_alpha("aa", "aa") is None
+
+
+def test_corrected_shares_are_unbiased_and_their_intervals_cover():
+    draw = random.Random(0)
+    file = [("yes", "yes")] * 1500 + [("yes", "no")] * 200 + [("no", "no")] * 250 + [("error", "no")] * 50
+    found = [
+        corrected_shares(Counter(verdict for verdict, _ in file), draw.sample(file, 100), ["yes", "no"], seed)["no"]
+        for seed in range(200)
+    ]
+    assert np.mean([each.value for each in found]) == pytest.approx(0.25, abs=0.01)
+    assert 0.9 <= np.mean([each.low <= 0.25 <= each.high for each in found]) < 1

@@ -1,0 +1,83 @@
+"""Results as CSV and xlsx."""
+
+import csv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from veridic.batch.reading.sources import Source
+from veridic.inputs import StanceInputs
+from veridic.settings import Settings
+
+from support.commands import write_rows
+from support.sheets import lines_of, relabel
+
+POSTS = [
+    {"Text": '=HYPERLINK("x")', "target": ["trams", "cars"], "verdict": "mine", "votes": -5},
+    {"Text": "é😀😀" * 20_000, "target": "trams", "tags": ["a"], "user": 12345678901234567890},
+]
+
+
+@pytest.fixture
+def run(cli, server):
+    return lambda output, *flags: cli("stance", write_rows("rows.jsonl", POSTS), "-o", output, *server.flags, *flags)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.xlsx"])
+def test_a_table_has_a_line_for_each_target_and_loses_nothing(run, name):
+    assert run(name).status == 0
+    rows = [row.columns for row in Source(name, [StanceInputs], Settings())]
+    assert list(rows[0]) == ["Text", "target", "verdict", "votes", "tags", "user", "veridic_verdict", "error", "label"]
+    assert [(row["Text"], row["target"]) for row in rows] == [
+        (POSTS[n]["Text"], target) for n, target in [(0, "trams"), (0, "cars"), (1, "trams")]
+    ]
+    assert [rows[0][name] for name in ("verdict", "votes", "veridic_verdict", "label")] == ["mine", "-5", "favor", ""]
+    assert (rows[2]["tags"], rows[2]["user"]) == ('["a"]', "12345678901234567890")
+
+
+def test_no_cell_is_a_formula(run):
+    run("out.csv"), run("out.xlsx")
+    assert lines_of("out.csv")[0]["Text"].startswith("'=")
+    assert b"<f>" not in zipfile.ZipFile("out.xlsx").read("xl/worksheets/sheet1.xml")
+
+
+def test_each_score_has_a_column(cli, server):
+    from support.server import completion
+
+    top = [{"token": token, "logprob": logprob, "bytes": None} for token, logprob in (("favor", -0.1), ("against", -3))]
+    server.say(completion("favor", logprobs=[top[0] | {"top_logprobs": top}]))
+    cli("stance", "-t", "Yes", "--target", "trams", "-o", "out.csv", *server.flags)
+    (line,) = lines_of("out.csv")
+    assert [round(float(line[f"score_{each}"]), 2) for each in ("favor", "against", "neutral")] == [0.95, 0.05, 0]
+
+
+def test_a_labelled_table_feeds_eval_and_is_never_replaced(run, cli, server):
+    csv.field_size_limit(10**6)
+    run("out.csv", "--limit", 1)
+    relabel("out.csv", ["FAVOUR", " con"])
+    labelled = Path("out.csv").read_bytes()
+    assert "0.50" in cli("eval", "out.csv", *server.flags).out
+    assert run("out.csv", "--limit", 1).status == 0
+    assert run("out.csv").refused("was edited", "Rename it")
+    assert Path("out.csv").read_bytes() == labelled
+    Path("out.csv").rename("labelled.csv")
+    assert (run("out.csv").status, len(lines_of("out.csv"))) == (0, 3)
+
+
+def test_other_files_are_left_alone(run, cli, server):
+    for name in ("mine.xlsx", "theirs.csv.jsonl"):
+        Path(name).write_text("precious")
+        assert run(name.removesuffix(".jsonl")).refused(f"{name} exists")
+    write_rows("in.csv.jsonl", POSTS)
+    assert cli("stance", "in.csv.jsonl", "-o", "in.csv", *server.flags).refused("is the input")
+    assert run("out.parquet").refused(".xlsx") and not server.requests
+
+
+def test_a_report_is_made_from_any_output_and_replaces_only_a_report(run, cli):
+    run("out.xlsx")
+    assert [cli("report", "out.xlsx").status for _ in range(2)] == [0, 0]
+    assert "3 results of" in Path("out.html").read_text()
+    assert cli("report", "out.xlsx", "-o", "rows.jsonl").refused("not a report")
+    assert cli("report", "rows.jsonl").refused("not a file of results")
+    assert cli("report", "absent.csv").refused("no results")

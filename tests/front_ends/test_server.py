@@ -1,0 +1,116 @@
+"""`veridic serve` on a real loopback socket, over the scripted model."""
+
+import re
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import requests
+import uvicorn
+
+import veridic
+
+from support import ROWS
+from support.server import failure, prompt_of
+
+
+@pytest.fixture
+def serve(server, monkeypatch, capsys):
+    """Starts the command in a thread, and gives its address."""
+    from veridic.cli.main import run
+
+    started, threads, startup = [], [], uvicorn.Server.startup
+
+    async def noted(self, sockets):
+        await startup(self, sockets)
+        started.append((self, sockets[0].getsockname()[1]))
+
+    monkeypatch.setattr(uvicorn.Server, "startup", noted)
+
+    def start(*flags):
+        threads.append(threading.Thread(target=run, args=(["serve", "--port", "0", *server.flags, *flags],)))
+        threads[0].start()
+        while not started:
+            assert threads[0].is_alive(), capsys.readouterr().err
+            time.sleep(0.02)
+        return f"http://127.0.0.1:{started[0][1]}"
+
+    yield start
+    for running, _ in started:
+        running.should_exit = True
+        threads[0].join()
+
+
+def test_each_job_gives_the_result_of_the_function_and_is_documented(serve, server):
+    url = serve()
+    for job, row in ROWS.items():
+        got = requests.post(f"{url}/{job}", json=row).json()
+        assert got | {"usage": 0} == getattr(veridic, job)(**row, **server.options).model_dump() | {"usage": 0}
+    both = requests.post(f"{url}/stance", json={"id": "a", "text": "So.", "target": ["x", "y"]}).json()
+    assert [(each["id"], each["target"]) for each in both] == [("a", "x"), ("a", "y")]
+    assert requests.get(f"{url}/health").json() == {"status": "ok", "jobs": dict.fromkeys(ROWS, "direct")}
+    described = requests.get(f"{url}/openapi.json").json()
+    assert described["components"]["schemas"]["Verify"]["required"] == ["answer", "context"]
+    assert requests.get(f"{url}/docs").ok
+
+
+def test_bad_requests_are_refused_without_a_call(serve, server):
+    url, row, json = f"{serve()}/verify", ROWS["verify"], {"Content-Type": "application/json"}
+    trials = [({"json": row | {name: "x"}}, 422) for name in ("model", "base_url", "context_file", "program")]
+    trials += [
+        ({"json": row | {"answer": " "}}, 422),
+        ({"json": {"answer": "x"}}, 422),
+        ({"data": '{"answer": "\\ud800", "context": "c"}', "headers": json}, 422),
+        ({"data": "{", "headers": json}, 422),
+        ({"data": "[" * 10**5, "headers": json}, 400),
+        ({"data": '{"answer": "a", "context": {"text": "c", "m": ' + "[" * 99 + "]" * 99 + "}}", "headers": json}, 422),
+        ({"json": row | {"context": "x" * 5_000_001}}, 413),
+        ({"data": iter([b" " * 2_600_000] * 2), "headers": json}, 413),
+        ({"data": row}, 415),
+        ({"json": row, "headers": {"Host": "elsewhere.example"}}, 403),
+    ]
+    replies = [requests.post(url, **options) for options, _ in trials]
+    assert [reply.status_code for reply in replies] == [status for _, status in trials]
+    assert all(isinstance(reply.json()["detail"], str) for reply in replies) and not server.requests
+
+
+def test_a_failure_is_no_verdict_and_the_server_lives_on(serve, server):
+    url = f"{serve('verify', '--no-cache')}/verify"
+    server.say("Hm.", failure(401, "Bad key"), "correct")
+    unread, refused, fine = (requests.post(url, json=ROWS["verify"]) for _ in range(3))
+    assert (unread.status_code, unread.json()["verdict"], refused.status_code, fine.status_code) == (
+        502,
+        None,
+        503,
+        200,
+    )
+
+
+def test_clients_are_served_together_and_get_their_own_replies(serve, server):
+    url, together = f"{serve('--concurrency', '32')}/answer", threading.Barrier(32, timeout=60)
+    server.script = lambda body: (together.wait(), re.search(r"Q(\d+)", prompt_of(body))[1])[1]
+    with ThreadPoolExecutor(32) as pool:
+        replies = pool.map(lambda n: requests.post(url, json={"question": f"Q{n}", "context": "c"}).json(), range(64))
+    assert [reply["answer"] for reply in replies] == [str(n) for n in range(64)]
+
+
+def test_overload_is_refused_at_once_and_health_still_answers(serve, server):
+    url, release = serve("--max-waiting", "1"), threading.Event()
+    server.script = lambda body: "correct" if release.wait(60) else ""
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(requests.post, f"{url}/verify", json=ROWS["verify"])
+        while not server.requests:
+            time.sleep(0.01)
+        second, health = requests.post(f"{url}/verify", json=ROWS["verify"]), requests.get(f"{url}/health")
+        release.set()
+    assert (first.result().ok, second.status_code, second.headers["Retry-After"], health.ok) == (True, 429, "1", True)
+
+
+def test_a_token_is_checked_and_any_other_address_needs_one(serve, cli, monkeypatch):
+    assert cli("serve", "--host", "0.0.0.0").refused("VERIDIC_SERVER_TOKEN")
+    monkeypatch.setenv("VERIDIC_SERVER_TOKEN", "sesame")
+    url, tokens = serve(), [None, "Bearer sesam", "Bearer é", "Bearer sesame"]
+    replies = [requests.post(f"{url}/verify", json=ROWS["verify"], headers={"Authorization": each}) for each in tokens]
+    assert [reply.status_code for reply in replies] == [401, 401, 401, 200]
+    assert cli("serve", "--port", url.rpartition(":")[2]).status == 2

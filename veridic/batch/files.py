@@ -1,0 +1,56 @@
+"""Writing a file so that a crash or a second run cannot spoil it."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from veridic.errors import UsageError
+
+
+def beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f"{path.name}.{suffix}")
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """A file to write, which then takes the place of `path`. So that holds all of the old or all of the new."""
+    draft = beside(path, "draft")
+    try:
+        yield draft
+        with draft.open("ab") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, lines: Iterable[str]) -> None:
+    with drafted(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Keeps other runs away from `path`, and explains a failure to write."""
+    lock = beside(path, "lock")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(lock, blocking=False):
+            try:
+                yield
+            finally:
+                lock.unlink(missing_ok=True)
+    except Timeout:
+        raise UsageError(f"Another run is writing {path}. Wait for it, or choose another file.") from None
+    except OSError as error:
+        fix = "Nothing that was finished is lost: fix that, and run the same command again."
+        raise UsageError(f"Cannot write {error.filename or path}: {error.strerror}. {fix}") from error

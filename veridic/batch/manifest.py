@@ -1,0 +1,48 @@
+"""RESULTS.manifest.json, which says what run the files beside it belong to."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from veridic.batch.files import beside, write_whole
+from veridic.batch.rows import Item, to_json
+from veridic.errors import UsageError
+
+FORMAT_VERSION = 1
+AFRESH = "Choose another output, or delete it to start afresh."
+
+
+def input_hash(items: Iterable[Item]) -> str:
+    hashed = hashlib.sha256()
+    for item in items:
+        hashed.update(to_json([item.row.columns, item.row.mapped, item.target]).encode())
+    return hashed.hexdigest()
+
+
+def store_manifest(output: Path, manifest: Mapping[str, Any]) -> None:
+    write_whole(beside(output, "manifest.json"), [json.dumps({"format_version": FORMAT_VERSION, **manifest}, indent=2)])
+
+
+def manifest_of(output: Path, kept: Path, identity: Mapping[str, Any]) -> dict[str, Any]:
+    """Raises unless it shows `kept` to be of the run that has this `identity`."""
+    try:
+        manifest: dict[str, Any] = json.loads(beside(output, "manifest.json").read_bytes())
+        newer = manifest["format_version"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError):
+        raise UsageError(f"{kept} exists, and no manifest shows it to be this run's. {AFRESH}") from None
+    if newer:
+        raise UsageError(f"{kept} was written by a newer Veridic. Upgrade, or choose another output.")
+    if changed := [each for name, now in identity.items() for each in _changes(name, manifest.get(name), now)]:
+        raise UsageError(f"{kept} holds a run that differs in its {'; '.join(changed[:4])}. {AFRESH}")
+    return manifest
+
+
+def _changes(name: str, then: Any, now: Any) -> Iterator[str]:
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in {**now, **then}:
+            yield from _changes(name if key == name else f"{name}: {key}", then.get(key), now.get(key))
+    elif then != now:
+        is_hash = name.endswith(("input", "program", "knowledge", "revision", "server", "wording", "adapter"))
+        yield name if is_hash or len(f"{then}{now}") > 120 else f"{name}, which was {then} and is now {now}"

@@ -1,0 +1,1 @@
+"""Users' files, data sets and data frames as rows."""

@@ -1,0 +1,54 @@
+"""A spreadsheet's cells: lists that were written into one, and the marks with which we keep text as it is."""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+from veridic.batch.reading.columns import DEEPEVALS_CONTEXT, plain
+
+LIST_FIELDS = ("context", "choices", "history", "reference", "target")
+CONTINUED = re.compile(r"(.*) \(continued \d+\)", re.DOTALL)  # The header over the rest of text too long for a cell.
+
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?")
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_STRINGS = re.compile(rf"\[\s*+(?:(?:{_STRING})[,\s]*+)*+\]")
+
+
+def guarded(text: str) -> str:
+    """A spreadsheet would take some text in a CSV file for a formula. An apostrophe before it prevents that."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and guarded(text[1:]) == text else text
+
+
+def listed(cell: str, field: str, column: str) -> Any:
+    """The list in `cell`, as JSON, Python or NumPy print one. Text that only looks like one, as `[1]` does, stays."""
+    text = cell.strip()
+    if text.startswith("[") and text.endswith("]") and isinstance(items := _parsed(text), list):
+        numbers = (int, float) if field in ("choices", "reference") else ()
+        if all(isinstance(item, (str, *numbers)) or _is_passage_or_turn(item) for item in items):
+            return items
+    return cell.split("|") if plain(column) == DEEPEVALS_CONTEXT else cell
+
+
+def _is_passage_or_turn(item: Any) -> bool:
+    return isinstance(item, dict) and bool(item.keys() & {"text", "page_content", "content"})
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if _STRINGS.fullmatch(text):  # NumPy puts no commas between them, and Python would join those.
+                return [ast.literal_eval(each) for each in re.findall(_STRING, text)]
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None

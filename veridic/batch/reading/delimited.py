@@ -1,0 +1,67 @@
+"""CSV and its kin, whatever the separator."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from veridic.batch.reading.cells import unguarded
+from veridic.batch.reading.columns import Columns
+from veridic.batch.reading.grids import HEADER_WITHIN, Line, header_in, rows_under
+from veridic.batch.rows import Row
+from veridic.errors import UsageError
+from veridic.limits import ROW_CHARACTERS
+
+_SEPARATORS = ",;\t|"
+_NONE = "\0"  # In a file of one column, a comma is text.
+
+
+def delimited_rows(text: Callable[[], Iterable[str]], columns: Columns, where: object) -> Iterator[Row]:
+    """`text` gives the file's lines, each time it is called."""
+    csv.field_size_limit(max(csv.field_size_limit(), ROW_CHARACTERS))
+    head, found = list(islice(text(), HEADER_WITHIN)), []
+    for separator in _SEPARATORS:
+        lines: list[Line] = []
+        with suppress(csv.Error):
+            lines.extend(_lines(csv.reader(head, delimiter=separator, skipinitialspace=True)))
+        if ranked := header_in(lines, columns):
+            found.append((*ranked, separator))
+    if not found:
+        return
+    _, header, separator = max(found, key=lambda each: each[0])
+    dialect: dict[str, Any] = {"delimiter": separator if len(header[1]) > 1 else _NONE, "strict": True}
+    dialect["skipinitialspace"] = f"{separator} " in head[header[0] - 1]
+    if dialect["delimiter"] in (_NONE, "\t") and _is_unquoted(text, header[0], dialect):
+        dialect["quoting"] = csv.QUOTE_NONE
+    yield from rows_under(header, _checked(text(), header[0], dialect, where), columns, where)
+
+
+def _lines(reader: Any, skipped: int = 0) -> Iterator[Line]:
+    start = 1
+    for cells in reader:
+        yield skipped + start, list(map(unguarded, cells))
+        start = reader.line_num + 1
+
+
+def _checked(text: Iterable[str], first: int, dialect: dict[str, Any], where: object) -> Iterator[Line]:
+    """From line `first` on. After an unclosed quote, nobody can tell where the later rows begin."""
+    reader, start = csv.reader(islice(text, first - 1, None), **dialect), first
+    try:
+        for line in _lines(reader, first - 1):
+            yield line
+            start = first + reader.line_num
+    except csv.Error as error:
+        cause = f"A cell is longer than {ROW_CHARACTERS:,} characters, or a" if "limit" in str(error) else "A"
+        fix = 'Put quotes around the whole cell, and write each quote inside it as "".'
+        raise UsageError(f"{where}, line {start}: {cause} quote is not closed at the end of its cell. {fix}") from None
+
+
+def _is_unquoted(text: Callable[[], Iterable[str]], first: int, dialect: dict[str, Any]) -> bool:
+    """Many programs write tabs without quoting, so that a cell may just begin with a quotation."""
+    try:
+        for _ in _checked(text(), first, dialect, ""):
+            pass
+    except UsageError:
+        return all(line.count('"') % 2 == 0 for line in text())
+    return False

@@ -1,0 +1,64 @@
+"""Lines of cells as rows: finding the header, and reading what is under it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from veridic.batch.reading.cells import CONTINUED, LIST_FIELDS, listed
+from veridic.batch.reading.columns import Columns, plain
+from veridic.batch.rows import Row
+from veridic.errors import UsageError
+
+HEADER_WITHIN = 30  # Lines. Above it may be a title and notes.
+_LONGEST_NAME = 500
+Line = tuple[int, list[str]]  # Its number, and its cells.
+
+
+def header_in(lines: Sequence[Line], columns: Columns) -> tuple[tuple[int, ...], Line] | None:
+    """The line that is likeliest to be the header, and how likely. One that names all that is needed wins."""
+
+    def rank(number: int, cells: list[str]) -> tuple[int, ...]:
+        names = [cell for cell in cells if len(cell) < _LONGEST_NAME]
+        suffices = not columns.lacking(names)
+        return suffices, len(columns.holders(names)), -number * suffices, sum(bool(cell.strip()) for cell in cells)
+
+    ranked = ((rank(*line), line) for line in lines if any(cell.strip() for cell in line[1]))
+    return max(ranked, key=lambda pair: pair[0], default=None)
+
+
+def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: object) -> Iterator[Row]:
+    start, names = header[0], [cell.strip() for cell in header[1]]
+    while not names[-1]:
+        names.pop()
+    keys = [" ".join(name.casefold().split()) for name in names]
+    if repeated := next((key for key, count in Counter(keys).items() if key and count > 1), None):
+        raise UsageError(f"{where}, line {start}: the header has {repeated!r} twice. Rename one of the columns.")
+    columns.require([name for name in names if name], where)
+    holders, bare = columns.holders(names), list(map(plain, names))
+    for number, cells in lines:
+        if number <= start or not any(cell.strip() for cell in cells):
+            continue
+        if all(
+            len(cell) < _LONGEST_NAME and plain(cell) == name for cell, name in zip([*cells, ""], bare, strict=False)
+        ):
+            raise UsageError(f"{where}, line {number}: the header is repeated. If files were joined, delete that line.")
+        own = _named(names, cells)
+        if any(cell.strip() for cell in cells[len(names) :]):
+            yield Row(own, number, "It has more cells than the header. Quote any text that holds the separator.")
+            continue
+        for field in LIST_FIELDS:
+            for name in (name for name in holders.get(field, ()) if own.get(name) is not None):
+                own[name] = listed(own[name], field, name) if own[name].strip() or field == "context" else None
+        yield columns.row(own, number, holders)
+
+
+def _named(names: list[str], cells: list[str]) -> dict[str, Any]:
+    """A cell that a short line lacks is None, and one without a header is kept if it holds anything."""
+    own: dict[str, Any] = {}
+    for place, (name, cell) in enumerate(zip_longest(names, cells), 1):
+        if name and (first := CONTINUED.fullmatch(name)) and own.get(first[1]) is not None:
+            own[first[1]] += cell or ""
+        elif name or cell:
+            own[name or f"column {place}"] = cell
+    return own

@@ -1,0 +1,122 @@
+"""Rows that come with their names: JSON Lines, JSON, Parquet, data sets and data frames."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from veridic.batch.reading.columns import Columns
+from veridic.batch.rows import Row
+from veridic.errors import UsageError
+from veridic.limits import ROW_DEPTH, TOO_DEEP, is_too_deep
+
+_NOT_AN_OBJECT = "Not a JSON object. Write one JSON object on each line."
+_TEXT_FIELDS = ("question", "answer", "reference", "text", "target")
+
+
+class _Typed(float):
+    """A number that remembers how it was written, since an answer of 1.50 is not one of 1.5."""
+
+    written: str
+
+
+def _typed(written: str) -> _Typed:
+    number = _Typed(written)
+    number.written = written
+    return number
+
+
+_DECODER = json.JSONDecoder(parse_float=_typed, parse_constant=lambda _: None)  # Frames write NaN for an empty cell.
+
+
+def json_lines(text: Iterable[str], columns: Columns | None = None) -> Iterator[Row]:
+    """A line that is not an object becomes a row with a fault, and keeps its text."""
+    for number, line in enumerate(text, 1):
+        if not line.strip():
+            continue
+        try:
+            record = _DECODER.decode(line.lstrip("\ufeff"))  # Files that were joined have such marks inside.
+            is_deep = line.count("[") + line.count("{") > ROW_DEPTH and is_too_deep(record)
+        except (ValueError, RecursionError) as error:
+            record, is_deep = None, isinstance(error, RecursionError)
+        if is_deep or not isinstance(record, dict):
+            yield Row({"line": line.rstrip("\r\n")}, number, TOO_DEEP if is_deep else _NOT_AN_OBJECT)
+        else:
+            yield _row(record, number, columns) if columns else Row(record, number)
+
+
+def json_rows(text: str, columns: Columns, where: object) -> Iterator[Row]:
+    """A list of objects, alone or in a wrapper; a list or a mapping for each column; or one object."""
+    try:
+        whole = _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        cause = TOO_DEEP if isinstance(error, RecursionError) else f"{error}."
+        raise UsageError(f"{where} is not valid JSON: {cause}") from None
+    if isinstance(whole, dict) and columns.lacking(whole):
+        tables = [each for each in whole.values() if each and isinstance(each, list) and isinstance(each[0], dict)]
+        whole = next((each for each in tables if not columns.lacking(each[0])), tables[0] if tables else whole)
+    return record_rows(_transposed(whole) if isinstance(whole, dict) else whole, columns)
+
+
+def _transposed(whole: dict[str, Any]) -> list[Any]:
+    values = list(whole.values())
+    if all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
+        values = [list(each.values()) for each in values]
+    if all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
+        return [dict(zip(whole, cells, strict=True)) for cells in zip(*values, strict=True)]
+    return [whole]
+
+
+def record_rows(records: Any, columns: Columns) -> Iterator[Row]:
+    """From dicts, or a data frame of pandas, Polars or Arrow."""
+    if hasattr(records, "iloc"):
+        frame = records.astype(object).where(records.notna(), None)
+        records = ({str(name): _unboxed(cell) for name, cell in row.items()} for row in frame.to_dict("records"))
+    elif convert := getattr(records, "to_dicts", None) or getattr(records, "to_pylist", None):
+        records = convert()
+    for record in records:
+        if not isinstance(record, Mapping):
+            yield Row({"row": str(record)[:1000]}, fault="A row must be a dict of input columns.")
+        else:
+            yield Row({}, fault=TOO_DEEP) if is_too_deep(record) else _row(dict(record), None, columns)
+
+
+def _unboxed(cell: Any) -> Any:
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _row(record: dict[str, Any], line: int | None, columns: Columns) -> Row:
+    holders = columns.holders(record)
+    for name in (name for field in _TEXT_FIELDS for name in holders.get(field, ())):
+        record[name] = record[name].written if isinstance(record[name], _Typed) else record[name]
+    return columns.row(record, line, holders)
+
+
+def parquet_rows(path: Path, columns: Columns, where: object) -> Iterator[Row]:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            columns.require(file.schema_arrow.names, where)
+            for batch in file.iter_batches(256):
+                yield from record_rows(batch, columns)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise UsageError(f"{where} is not a Parquet file, or is damaged: {str(error).splitlines()[0]}") from None
+
+
+def dataset_named(name: str) -> Any:
+    """`OWNER/NAME[:CONFIG][@SPLIT]` from Hugging Face. A folder may stand in place of the name."""
+    import datasets
+
+    rest, _, split = name.partition("@")
+    path, _, config = (rest, "", "") if Path(rest).is_dir() else rest.partition(":")
+    is_saved = any(Path(path, each).exists() for each in ("state.json", "dataset_dict.json"))
+    try:
+        found = datasets.load_from_disk(path) if is_saved else datasets.load_dataset(path, config or None)
+    except Exception as error:  # noqa: BLE001 - it raises the errors of several libraries, with no common base
+        raise UsageError(f"Cannot load the data set {path}: {' '.join(str(error).split())[:300]}") from None
+    if not isinstance(found, dict):
+        return found
+    if split not in found and (split or len(found) > 1):
+        raise UsageError(f"Name a split of {path}, as in hf:{rest}@{next(iter(found))}. It has: {', '.join(found)}.")
+    return found[split or next(iter(found))]

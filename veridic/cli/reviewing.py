@@ -1,0 +1,44 @@
+"""The commands with which a person goes through results: `report` and `sample`, and `eval` of a labelled sample."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from veridic.cli.terminal import say
+
+Results = Annotated[Path, Argument(metavar="RESULTS", help="What answer, verify or stance wrote with -o.")]
+
+
+def report(
+    results: Results,
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Default: RESULTS as .html.")] = None,
+) -> int:
+    """Write the results as one HTML page, which works offline."""
+    from veridic.eval.browsing import write_browser
+    from veridic.eval.stored import Stored
+
+    stored = Stored(results)
+    write_browser(stored, output := output or results.with_suffix(".html"))
+    print(output)
+    return 0
+
+
+def sample(
+    results: Results,
+    count: Annotated[int, Option("-n", min=1, metavar="N", help="How many results to draw.")] = 100,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="SHEET", help="CSV, xlsx or JSON Lines. Default: beside RESULTS.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Another gives another sample.")] = 0,
+) -> int:
+    """Write a random sheet of the results, without their verdicts, for a person to label."""
+    from veridic.eval.checking import write_sample
+    from veridic.eval.stored import Stored
+
+    stored = Stored(results)
+    output = output or results.with_name(f"{results.stem}-sample{'.xlsx' if results.suffix == '.xlsx' else '.csv'}")
+    drawn = write_sample(stored, count, output, seed)
+    say(f"Drew {drawn:,} rows. Put one of {', '.join(stored.job.verdicts)} under `label`, then: veridic eval {output}")
+    print(output)
+    return 0

@@ -1,0 +1,71 @@
+"""What is refused before a request's body is read, or as soon as it grows too large."""
+
+import ipaddress
+import secrets
+from collections.abc import Mapping
+
+from starlette.datastructures import URL, Headers
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from veridic.batch.rows import to_json
+from veridic.limits import REQUEST_BYTES
+
+_TOO_LARGE = f"A request may have at most {REQUEST_BYTES:,} bytes."
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(to_json({"detail": detail}), status, headers, "application/json")
+
+
+class Guard:
+    """It runs on the event loop's one thread, so its count needs no lock."""
+
+    def __init__(self, app: ASGIApp, token: str | None, most_waiting: int) -> None:
+        self._app, self._token, self._room = app, token, most_waiting
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["method"] != "POST":
+            return await self._app(scope, receive, send)
+        if refused := self._refusal(scope):
+            return await refused(scope, receive, send)
+        size = 0
+
+        async def counted() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > REQUEST_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        self._room -= 1
+        try:
+            return await self._app(scope, counted, send)
+        finally:
+            self._room += 1
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        if self._token and not (
+            scheme.lower() == "bearer" and secrets.compare_digest(given.encode(), self._token.encode())
+        ):
+            return refusal(
+                401, "Send the server's token as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"}
+            )
+        # Any web page can make a browser post to loopback: as a form, or under a name that the page's owner controls.
+        if not (self._token or is_loopback(URL(scope=scope).hostname)):
+            return refusal(403, "Without a token, this server answers only to localhost.")
+        if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+            return refusal(415, "Send the body with `Content-Type: application/json`.")
+        if int(headers.get("content-length", 0)) > REQUEST_BYTES:
+            return refusal(413, _TOO_LARGE)
+        return refusal(429, "Too many requests are waiting.", {"Retry-After": "1"}) if self._room <= 0 else None
