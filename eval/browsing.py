@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from veridic.batch.rows import to_json
 from veridic.errors import RowError, UsageError
 from veridic.eval.own_file import label_of
 from veridic.eval.pages import write_page
@@ -42,10 +43,16 @@ def _shown(result: Result, job: Job, texts: dict[str, int]) -> dict[str, Any]:
         given, passages, used = {}, [], set()
     return {
         **result.model_dump(exclude={"input", "mapped"}, exclude_none=True),
+        "id": _as_text(result.id),
         "verdict": result.verdict or NO_VERDICT,
         "certainty": (result.scores or {}).get(str(result.verdict)) if result.confidence is None else result.confidence,
         "label": label if (label := label_of(fields, job)) in job.verdicts else None,
         "given": given,
         "passages": [[texts.setdefault(each.text, len(texts)), each.source] for each in passages],
-        "others": {name: value for name, value in result.input.items() if name not in used},
+        "others": {name: _as_text(value) for name, value in result.input.items() if name not in used},
     }
+
+
+def _as_text(value: Any) -> str:
+    """A script would round a long number, such as a post's id."""
+    return value if isinstance(value, str) else to_json(value)

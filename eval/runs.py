@@ -16,6 +16,7 @@ from veridic.eval.plan import Trial
 from veridic.eval.summary import Summary, summarise
 from veridic.evidence.index import Index
 from veridic.metrics.trajectory import Judge
+from veridic.models.faults import PASSING_FAULTS
 from veridic.types import Result
 
 RESULTS, SUMMARY = "results.jsonl", "summary.json"
@@ -27,7 +28,7 @@ def run_trial(
     """Run what is left of `trial`, and score it. The rows that `knowledge` covers are also scored apart."""
     benchmark, selection = trial.benchmark, trial.selection
     folder, runner = run / benchmark.name / trial.name, Runner(trial.job, trial.settings)
-    results = run_to_file(runner, trial.items, folder / RESULTS, trial.size, progress)
+    results = run_to_file(runner, trial.items, folder / RESULTS, trial.size, progress, PASSING_FAULTS)
     summary = summarise(
         results if knowledge is None else with_coverage(results, knowledge),
         job=benchmark.job,

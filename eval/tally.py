@@ -47,14 +47,19 @@ class Tally(Troubles):
         super().__init__()
         self.job, self.verdicts, self.claims = job, Counter[str](), Counter[str]()
         self._graded: Counter[tuple[str, str | None, bool]] = Counter()
+        self._last, self._unfit = Result(), ""
 
     def add(self, result: Result) -> None:
         super().add(result)
         self.verdicts[result.verdict or NO_VERDICT] += 1
         self.claims.update(claim["verdict"] for claim in result.claims or ())
-        fields = result.fields
+        fields, last, self._last = result.fields, self._last, result
         if (label := label_of(fields, self.job)) in self.job.verdicts:
             self._graded[label, result.verdict, is_right(fields | {"label": label}, result.verdict, result.answer)] += 1
+            if last.target != result.target and last.input == result.input:
+                self._unfit = "a row has one label and several targets"
+        elif label:
+            self._unfit = f"the label {label[:40]!r} is not one of {', '.join(self.job.verdicts)}"
 
     def shares(self) -> str:
         return ", ".join(f"{n:,} {verdict} ({n / self.total:.1%})" for verdict, n in self.verdicts.most_common())
@@ -62,7 +67,9 @@ class Tally(Troubles):
     def findings(self) -> Iterator[str]:
         if claims := self.claims.total():
             yield f"Claims supported: {self.claims['correct']:,} of {claims:,} ({self.claims['correct'] / claims:.1%})."
-        if self._graded:
+        if self._graded and self._unfit:
+            yield f"Warning: There are no scores, since {self._unfit}."
+        elif self._graded:
             outcomes = Outcomes.of(*zip(*self._graded.elements(), strict=True))
             metrics = scoring_of(self.job.name).metrics
             statistics = {name: metrics[name](outcomes) for name in (self.job.metric, "accuracy")}

@@ -138,9 +138,13 @@ JOBS = {
         verify.DECISION,
         other_verdicts=(NO_CLAIMS,),
         sampling={"max_tokens": 1000, "top_p": 1.0},
-        spellings=dict.fromkeys(["1", "true", "yes", "y", "supported", "faithful", "consistent", "pass"], "correct")
+        spellings=dict.fromkeys(
+            ["1", "true", "yes", "y", "supported", "supports", "faithful", "consistent", "pass"], "correct"
+        )
         | dict.fromkeys(["0", "false", "no", "n", "unsupported", "not supported", "unfaithful"], "incorrect")
-        | dict.fromkeys(["inconsistent", "hallucinated", "contradicted", "wrong", "fail"], "incorrect"),
+        | dict.fromkeys(
+            ["inconsistent", "hallucinated", "contradicted", "refuted", "refutes", "wrong", "fail"], "incorrect"
+        ),
     ),
     "stance": Job(
         "stance",

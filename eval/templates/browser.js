@@ -53,7 +53,7 @@ function card(row) {
   if (row.error) pairs.push([row.error.kind, row.error.message], ...(row.error.reply ? [["reply", row.error.reply]] : []));
   pairs.push(...row.warnings.map((warning) => ["warning", warning]));
   const certainty = row.certainty == null ? null : `${row.confidence == null ? "score" : "confidence"} ${row.certainty.toFixed(2)}`;
-  const facts = [row.reason, certainty, row.label && `label ${row.label}`, `id ${typeof row.id === "object" ? JSON.stringify(row.id) : row.id}`];
+  const facts = [row.reason, certainty, row.label && `label ${row.label}`, `id ${row.id}`];
   return element(
     "article", "",
     element("p", "", element("span", `verdict ${row.verdict}`, row.verdict), ...facts.filter(Boolean).map((fact) => element("span", "muted", fact))),

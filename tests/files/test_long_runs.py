@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -161,3 +162,43 @@ def test_printed_results_are_utf_8_in_any_locale(cli, server):
     command = [sys.executable, "-m", "veridic", "verify", "-", "--method", "direct", *server.flags]
     given, locale = "answer,context\nZoë,日本".encode(), os.environ | {"PYTHONIOENCODING": "ascii"}
     assert "日本" in subprocess.run(command, input=given, capture_output=True, env=locale, check=True).stdout.decode()
+
+
+def test_results_reach_a_pipe_while_the_bar_is_on_a_terminal(cli, server, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    done = cli("verify", write_rows("rows.jsonl", ROWS), *server.flags)
+    assert "\x1b[" in done.err and len(done.rows) == 40
+
+
+def test_failures_that_only_finish_together_do_not_stop_the_run(cli, server, command):
+    server.script = lambda body: (
+        "Hm." if re.search(r"claim \d*[^05]\.", prompt_of(body)) else time.sleep(1) or "correct"
+    )
+    assert cli(*command, "--concurrency", 40, "--max-errors", 0.9).status == 0
+
+
+def test_eval_stops_too_while_the_server_fails_and_then_goes_on(cli, server, no_waits):
+    command = ["eval", write_rows("rows.jsonl", [row | {"label": 1} for row in ROWS]), *server.flags]
+    server.say(failure(500, "Down"))
+    assert (cli(*command, "--concurrency", 1).status, len(server.requests)) == (3, 20 * 4)
+    server.say("correct")
+    assert cli(*command, "--concurrency", 1).status == 0
+
+
+def test_an_input_that_changes_midway_stops_the_run_and_mixes_nothing(cli, server, command):
+    server.script = lambda body: ("claim 5." in prompt_of(body) and write_rows("rows.jsonl", ROWS[20:]), "correct")[1]
+    assert "changed during the run" in cli(*command, "--concurrency", 1).err
+    write_rows("rows.jsonl", ROWS)
+    assert (cli(*command).status, verdicts()) == (0, ["correct"] * 40)
+
+
+def test_no_scores_are_given_on_some_of_the_labels(cli, server):
+    rows = write_rows("rows.jsonl", [{"text": "a", "label": "pro"}, {"text": "b", "label": "meh"}])
+    assert "no scores, since the label 'meh'" in cli("stance", rows, "--target", "x", *server.flags).err
+    said = cli("stance", rows, "--target", "x", "--target", "y", "--limit", 1, *server.flags).err
+    assert "one label and several targets" in said and "macro" not in said
+
+
+def test_only_a_plain_file_can_take_the_results(cli, command):
+    os.mkfifo("pipe")
+    assert cli(*command, "-o", "pipe").refused("Cannot write results")

@@ -6,8 +6,10 @@ import io
 import json
 from pathlib import Path
 
+import numpy
 import pandas
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -261,3 +263,35 @@ def test_a_pdf_gives_a_passage_for_each_page_with_text(cli, server):
     assert "1 of the 3 pages" in done.err
     Path("notes.pdf").write_text("no")
     assert cli("verify", "-a", "x", "--context-file", "notes.pdf").refused("as a PDF")
+
+
+def test_a_slipped_cell_is_noticed_even_if_the_last_is_blank_and_a_note_is_no_fault(verify):
+    slipped = verify("answer,context,label\na,c,\nCalloway, Ines,c,\n").rows
+    assert [row["verdict"] for row in slipped] == ["correct", None]
+    assert verify("answer,context\na,c,\nb,c,\n").status == 0
+    assert verify("answer,context,,\na,c,,my note\n").rows[0]["input"]["column 4"] == "my note"
+
+
+def test_merged_cells_long_numbers_and_notes_in_a_workbook(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate([["answer", "context"], [1234567890123456], ["b", None, None, "note"]], 2):
+            sheet.write_row(row, 2, cells)
+        sheet.merge_range(3, 3, 4, 3, "shared")
+    found = [(each.answer, each.context[0].text) for each in inputs_in(tmp_path / "book.xlsx")]
+    assert found == [("1234567890123456", "shared"), ("b", "shared")]
+
+
+def test_records_with_arrays_nan_and_two_ids(server, verify):
+    record = {"_id": "65a", "id": 1, "answer": "a", "context": numpy.array(["c", "d"]), "scores": [float("nan")]}
+    (result,) = veridic.load("verify", **server.options).batch([record])
+    assert (result.id, result.verdict, result.input["scores"]) == (1, "correct", [None])
+    assert verify(json.dumps({"passed": ROWS, "failed": ROWS}), name="r.json").refused("passed, failed")
+
+
+def test_a_pdf_without_text_gives_no_verdict(cli):
+    from matplotlib.figure import Figure
+
+    Figure().savefig("scan.pdf")
+    done = cli("verify", "-a", "x", "--context-file", "scan.pdf")
+    assert (done.status, done.out, "OCR" in done.err) == (2, "", True)

@@ -81,3 +81,11 @@ def test_a_report_is_made_from_any_output_and_replaces_only_a_report(run, cli):
     assert cli("report", "out.xlsx", "-o", "rows.jsonl").refused("not a report")
     assert cli("report", "rows.jsonl").refused("not a file of results")
     assert cli("report", "absent.csv").refused("no results")
+
+
+def test_an_answer_table_with_ragas_columns_feeds_eval(cli, server):
+    rows = [{"user_input": "Who?", "response": "Theirs", "retrieved_contexts": ["Ines."]}]
+    cli("answer", write_rows("rows.jsonl", rows), "-o", "out.csv", *server.flags)
+    assert lines_of("out.csv")[0]["veridic_answer"]
+    relabel("out.csv", ["answered"])
+    assert cli("eval", "out.csv", *server.flags).status == 0

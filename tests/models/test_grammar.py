@@ -85,3 +85,10 @@ def test_vllm_is_kept_full_unless_told_otherwise(server):
     server.owner = "vllm"
     engines = [veridic.load("verify", **server.options, **more)._runner.engine for more in ({}, {"concurrency": 3})]
     assert [engine.concurrency for engine in engines] == [256, 3]
+
+
+def test_bounds_shrink_to_max_tokens(server):
+    server.owner = "llamacpp"
+    for most in (4000, 200):
+        veridic.answer(**ROWS["answer"], **server.options, method="sqv", max_tokens=most)
+    assert ["{1,4}" in body["grammar"] for body in server.requests] == [True, False]

@@ -20,7 +20,7 @@ from veridic.batch.runner import Runner
 from veridic.batch.sheets import check_rows, is_table, write_table
 from veridic.batch.tables import ResultTable
 from veridic.errors import UsageError
-from veridic.models.faults import BAD_REPLIES
+from veridic.models.faults import BAD_REPLIES, PASSING_FAULTS
 from veridic.types import Result
 
 Progress = Callable[[int, int], None]  # Told how many results are done, and how many there will be.
@@ -29,7 +29,7 @@ Progress = Callable[[int, int], None]  # Told how many results are done, and how
 def run_to_file(
     runner: Runner, items: list[Item], output: Path, limit: int | None, progress: Progress, retry: Collection[str] = ()
 ) -> list[Result]:
-    return list(Journal(runner, items, output).run(limit, progress, retry))
+    return list(Journal(runner, items, output).run(limit, progress, retry, PASSING_FAULTS))
 
 
 def whole_results(output: Path) -> Path:
@@ -47,11 +47,11 @@ class Journal:
         self._errors: dict[int, str] = {}
 
     def run(
-        self, limit: int | None, progress: Progress, retry: Collection[str] = (), patience: int | None = None
+        self, limit: int | None, progress: Progress, retry: Collection[str] = (), fatal: Collection[str] = ()
     ) -> Iterator[Result]:
         """The results of the first `limit` rows, in order. The output also keeps any later rows that it already had.
 
-        Stored errors of the kinds in `retry` are run again. `patience` is as in `Runner.run`.
+        Stored errors of the kinds in `retry` are run again. `fatal` is as in `Runner.run`.
         """
         with writing(self._output):
             self._recover()
@@ -64,7 +64,7 @@ class Journal:
                 self._check_table()
                 redone = any(kind in retry and kind in BAD_REPLIES for kind in self._errors.values())
                 self._note(limit=limit, retries=self._manifest.get("retries", 0) + redone)
-                for done in self._journalled(within(self._items, limit), retry, patience):
+                for done in self._journalled(within(self._items, limit), retry, fatal):
                     progress(total - left + done, total)
             self._finish()
         return islice(each_result(self._whole), total)
@@ -72,14 +72,14 @@ class Journal:
     def _is_open(self, item: Item, retry: Collection[str]) -> bool:
         return _key(*item.position) not in self._places or self._errors.get(_key(*item.position)) in retry
 
-    def _journalled(self, items: Iterable[Item], retry: Collection[str], patience: int | None) -> Iterator[int]:
+    def _journalled(self, items: Iterable[Item], retry: Collection[str], fatal: Collection[str]) -> Iterator[int]:
         def afresh(item: Item) -> Item:  # After other faults, the replies that the row did get are still good.
             is_bad = self._errors.get(_key(*item.position)) in BAD_REPLIES
             return replace(item, retry=self._manifest["retries"]) if is_bad else item
 
         waiting = (afresh(item) for item in items if self._is_open(item, retry))
         with self._partial.open("ab") as journal:
-            for done, (item, result) in enumerate(self._runner.run(waiting, patience), 1):
+            for done, (item, result) in enumerate(self._runner.run(waiting, fatal), 1):
                 self._places[_key(*item.position)] = journal.tell()
                 journal.write(f"{to_json({'position': item.position, **result.model_dump()})}\n".encode())
                 journal.flush()

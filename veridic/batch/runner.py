@@ -4,7 +4,8 @@ import copy
 import json
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Collection, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from itertools import islice
@@ -34,7 +35,9 @@ from veridic.programs.calibration import calibration_of
 from veridic.programs.calls import in_thread
 from veridic.programs.stance.codebook import entries_of
 from veridic.settings import Settings
-from veridic.types import Entropy, Result
+from veridic.types import Entropy, Failure, Result
+
+PATIENCE = 20
 
 
 class Runner:
@@ -100,20 +103,28 @@ class Runner:
         other.identity = {**self.identity, "program": fingerprint(program)}
         return other
 
-    def run(self, items: Iterable[Item], patience: int | None = None) -> Iterator[tuple[Item, Result]]:
+    def run(self, items: Iterable[Item], fatal: Collection[str] = ()) -> Iterator[tuple[Item, Result]]:
         """Each item with its result, as they finish.
 
-        A `UsageError` ends the run. Any other fault ends only its row, until `patience` rows have failed in succession.
-        Bad input does not count towards that.
+        A `UsageError` ends the run. Any other fault ends only its row, until `PATIENCE` rows in succession have errors
+        of the `fatal` kinds. That goes by the rows' order: failures are quick, and so finish together.
         """
-        failures = 0
-        with closing(self._as_finished(items)) as finished:
+        started, errors, failures = deque[tuple[int, int]](), dict[tuple[int, int], Failure | None](), 0
+
+        def noted() -> Iterator[Item]:
+            for item in items:
+                started.append(item.position)
+                yield item
+
+        with closing(self._as_finished(noted())) as finished:
             for item, result in finished:
                 yield item, result
-                if result.error is None:
-                    failures = 0
-                elif result.error.kind != "input" and (failures := failures + 1) == patience:
-                    raise KeepsFailing(f"{failures} rows in succession failed. The last: {result.error.message}")
+                errors[item.position] = result.error
+                while started and started[0] in errors:
+                    if (error := errors.pop(started.popleft())) is None:
+                        failures = 0
+                    elif error.kind in fatal and (failures := failures + 1) == PATIENCE:
+                        raise KeepsFailing(f"{failures} rows in succession failed. The last: {error.message}")
 
     def in_order(self, items: Iterable[Item]) -> list[Result]:
         return [result for _, result in sorted(self.run(items), key=lambda pair: pair[0].position)]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from veridic.batch.reading.columns import Columns, plain
-from veridic.jobs import Job
+from veridic.jobs import JOBS, Job
 from veridic.types import Result
 
 
@@ -23,7 +23,10 @@ class ResultTable:
         self._blank = [name for name in golds if name not in Columns([job.inputs]).holders(own)]
 
     def __iter__(self) -> Iterator[list[Any]]:
-        taken, header = set(map(plain, self._own_names)), []
+        fields = Columns([job.inputs for job in JOBS.values()]).holders(
+            self._own_names
+        )  # Their `response` is `answer`.
+        taken, header = {*map(plain, self._own_names), *fields}, []
         for name in self._our_names:
             while plain(name) in taken:
                 name = f"veridic_{name}"

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from veridic.batch.reading.sources import Source
 from veridic.batch.rows import Row
 from veridic.cli.terminal import printable, say
 from veridic.errors import UsageError
 from veridic.eval import checking, gates
 from veridic.eval.own_file import own_rows
+from veridic.jobs import JOBS
 from veridic.metrics.intervals import Estimate
 from veridic.settings import Settings
 
@@ -15,9 +17,10 @@ _NAMES = {"accuracy": "Accuracy", "krippendorff_alpha": "Krippendorff's alpha"}
 
 
 def sheet_in(names: Sequence[str], settings: Settings, results: Path | None) -> list[Row] | None:
-    rows = own_rows(names[0], None, settings) if len(names) == 1 and Path(names[0]).is_file() else []
-    if rows and checking.TIE in rows[0].columns:
-        return rows
+    if len(names) == 1 and Path(names[0]).is_file():
+        first = next(iter(Source(names[0], [job.inputs for job in JOBS.values()], settings)), None)
+        if first and checking.TIE in first.columns:
+            return own_rows(names[0], None, settings)
     if results:
         raise UsageError("--results goes with one sheet from `veridic sample`, and no method.")
     return None

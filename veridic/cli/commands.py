@@ -82,10 +82,15 @@ def index(
 
 
 def _passages(texts: list[str] | None, files: list[Path] | None, encoding: str | None) -> list[Any] | None:
+    from veridic.errors import UsageError
     from veridic.evidence.documents import read_document
 
-    read = (passage.model_dump() for path in files or [] for passage in read_document(path, str(path), encoding))
-    return None if texts is None and files is None else [*(texts or []), *read]
+    passages: list[Any] = [*(texts or [])]
+    for path in files or []:
+        if not (read := read_document(path, str(path), encoding)):
+            raise UsageError(f"{path} holds no text. Run OCR on it first.")
+        passages += [passage.model_dump() for passage in read]
+    return passages or None
 
 
 def _run(job: str, file: str | None, columns: dict[str, Any], run: dict[str, Any], model: dict[str, Any]) -> int:

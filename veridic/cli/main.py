@@ -50,12 +50,12 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except Exception as error:
-        from veridic.errors import UsageError
+        from veridic.errors import KeepsFailing, UsageError
 
-        if not isinstance(error, UsageError):
+        if not isinstance(error, UsageError | KeepsFailing):
             raise
         say(f"Error: {error}")
-        return 2
+        return 2 if isinstance(error, UsageError) else 3
     finally:
         log.removeHandler(handler)
 

@@ -1,7 +1,8 @@
 """Running a job from the command line, on one input or on a file."""
 
+import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,12 @@ from veridic.cli.terminal import printable, progress_bar, say
 from veridic.errors import KeepsFailing, UsageError
 from veridic.eval.tally import Tally, Troubles, ceilings_of
 from veridic.jobs import Job, job_named
-from veridic.models.faults import ERROR_KINDS
+from veridic.models.faults import ERROR_KINDS, PASSING_FAULTS
 from veridic.settings import Settings
 from veridic.types import Result
 
 _FLAGS = {"question": "-q", "answer": "-a", "context": "-c or --context-file", "text": "-t", "target": "--target"}
 _NOT_WRITTEN = (".parquet", ".xls", ".ods", ".gz", ".html", ".json")
-PATIENCE = 20  # Failed rows in succession.
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,10 @@ class Wishes:
     limit: int | None = None
 
     @property
-    def patience(self) -> int | None:
-        return PATIENCE if self.max_errors < 1 else None
+    def fatal(self) -> Collection[str]:
+        """The kinds of error of which a long succession stops the run. Rows that are retried have all failed before."""
+        kinds = PASSING_FAULTS if self.retry_errors else set(ERROR_KINDS) - {"input"}
+        return kinds if self.max_errors < 1 else ()
 
 
 def run_job(name: str, file: str | None, given: dict[str, Any], settings: Settings, wishes: Wishes) -> int:
@@ -58,7 +60,8 @@ def run_job(name: str, file: str | None, given: dict[str, Any], settings: Settin
         return 0
     tally = Tally(job)
     try:
-        for result in _results(Runner(job, settings), items, wishes):
+        results = _results(Runner(job, settings), items, wishes, with_bar=file is None or not sys.stdout.isatty())
+        for result in list(results) if file is None else results:
             tally.add(result)
             if wishes.as_json or (file is not None and wishes.output is None):
                 print(to_json(result), flush=True)
@@ -76,7 +79,7 @@ def _check_output(file: str | None, wishes: Wishes) -> None:
         if wishes.retry_errors:
             raise UsageError("--retry-errors redoes the error rows of a results file. Name it with -o.")
         return
-    if output.suffix.lower() in _NOT_WRITTEN or output.is_dir():
+    if output.suffix.lower() in _NOT_WRITTEN or (output.exists() and not output.is_file()):
         raise UsageError(f"Cannot write results as {output}. Name a .jsonl, .csv, .tsv or .xlsx file.")
     ours = [output, whole_results(output), *(beside(output, each) for each in ("partial", "manifest.json", "draft"))]
     if file is not None and Path(file).exists() and any(each.exists() and each.samefile(file) for each in ours):
@@ -106,12 +109,12 @@ def _file_input(job: Job, file: str, given: dict[str, Any], settings: Settings) 
     return source.columns, items
 
 
-def _results(runner: Runner, items: Iterable[Item], wishes: Wishes) -> Iterator[Result]:
-    """In input order."""
+def _results(runner: Runner, items: Iterable[Item], wishes: Wishes, with_bar: bool) -> Iterator[Result]:
+    """In input order. A bar and printed results cannot share a terminal."""
     if wishes.output is not None:
         with progress_bar(runner.name) as progress:
             retry = ERROR_KINDS if wishes.retry_errors else ()
-            results = Journal(runner, items, wishes.output).run(wishes.limit, progress, retry, wishes.patience)
+            results = Journal(runner, items, wishes.output).run(wishes.limit, progress, retry, wishes.fatal)
         yield from results
         return
     total, started, finished = sum(1 for _ in within(items, wishes.limit)), deque[Item](), {}
@@ -121,8 +124,8 @@ def _results(runner: Runner, items: Iterable[Item], wishes: Wishes) -> Iterator[
             started.append(item)
             yield item
 
-    with progress_bar(runner.name, transient=True) as progress:
-        for done, (item, result) in enumerate(runner.run(noted(), wishes.patience), 1):
+    with progress_bar(runner.name, transient=True, shown=with_bar) as progress:
+        for done, (item, result) in enumerate(runner.run(noted(), wishes.fatal), 1):
             finished[item.position] = result
             progress(done, total)
             while started and started[0].position in finished:

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _QUIET_SECONDS = 30
@@ -27,7 +27,7 @@ class Warnings(logging.Handler):
 
 
 @contextmanager
-def progress_bar(title: str, transient: bool = False) -> Iterator[Callable[..., None]]:
+def progress_bar(title: str, transient: bool = False, shown: bool = True) -> Iterator[Callable[..., None]]:
     """A bar in a terminal. In a log, a line now and then. It goes on while standard error is redirected."""
     from rich import progress
     from rich.console import Console
@@ -41,9 +41,8 @@ def progress_bar(title: str, transient: bool = False) -> Iterator[Callable[..., 
         progress.TimeRemainingColumn(),
         progress.TextColumn("{task.fields[note]}", markup=False),
     )
-    with progress.Progress(
-        *columns, console=console, disable=not console.is_terminal, transient=transient, speed_estimate_period=3600
-    ) as bar:
+    options: dict[str, Any] = {"transient": transient, "speed_estimate_period": 3600, "redirect_stdout": False}
+    with progress.Progress(*columns, console=console, disable=not (shown and console.is_terminal), **options) as bar:
         task = bar.add_task(printable(title), total=None, note="")
 
         def update(done: int, total: int, note: str = "") -> None:

@@ -12,6 +12,7 @@ from veridic.models import logprobs
 from veridic.models.call import Call, Reply
 from veridic.models.clients import Client, Rejected
 from veridic.models.engine import CONCURRENCY, Engine
+from veridic.models.fitting import fit
 from veridic.models.grammar import ended_at_bounds, grammar_of
 from veridic.models.lora import Lora, identity_of
 from veridic.settings import Settings
@@ -100,7 +101,7 @@ class HttpEngine(Engine):
             "top_p": call.top_p,
             "seed": call.own_seed(),
             "logprobs": True if scored else None,
-            "grammar": grammar_of(call.form) if self._takes_grammar(call) else None,
+            "grammar": grammar_of(fit(call.form, call.max_tokens, self.count)) if self._takes_grammar(call) else None,
         }
         return {name: value for name, value in wanted.items() if value is not None}
 
@@ -146,7 +147,8 @@ class HttpEngine(Engine):
         self._thinks |= bool(usage.reasoning_tokens)
         dropped |= {change.field.split(".")[-1] for change in response.adaptations if change.action == "dropped"}
         notes = [f"{self.name} refuses {name}, so {loss}." for name, loss in _DISPENSABLE.items() if name in dropped]
-        was_held = self._takes_grammar(call) and "grammar" not in dropped
+        if self._takes_grammar(call) and "grammar" not in dropped:
+            notes += ended_at_bounds(text, fit(call.form, call.max_tokens, self.count))
         return Reply(
             text=text,
             thought=thought,
@@ -156,7 +158,7 @@ class HttpEngine(Engine):
             scores=logprobs.label_scores(tokens, call.form),
             entropies=logprobs.entropies(tokens) if self.settings.entropy else [],
             entropies_exact=False,
-            notes=notes + (ended_at_bounds(text, call.form) if was_held else []),
+            notes=notes,
         )
 
 

@@ -54,7 +54,8 @@ class Columns:
             if DEEPEVALS_CONTEXT in wanted and DEEPEVALS_CONTEXT in keys.values():
                 wanted.discard(each)
             if holders := [name for name, key in keys.items() if key in wanted]:
-                found[each] = holders
+                exact = self.chosen.get(each, each)  # Beside `id`, an `_id` is another column.
+                found[each] = [name for name in holders if name == exact or keys[name] != keys.get(exact)]
         return found
 
     def lacking(self, names: Iterable[Any]) -> list[str]:

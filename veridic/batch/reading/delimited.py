@@ -34,7 +34,10 @@ def delimited_rows(text: Callable[[], Iterable[str]], columns: Columns, where: o
     dialect["skipinitialspace"] = f"{separator} " in head[header[0] - 1]
     if dialect["delimiter"] in (_NONE, "\t") and _is_unquoted(text, header[0], dialect):
         dialect["quoting"] = csv.QUOTE_NONE
-    yield from rows_under(header, _checked(text(), header[0], dialect, where), columns, where)
+    # Some programs end every line but the header with a separator. In only some, it shows that cells have slipped.
+    widths = [len(cells) for _, cells in islice(_checked(text(), header[0], dialect, where), 1, HEADER_WITHIN) if cells]
+    widest = max(len(header[1]), min(widths, default=0))
+    yield from rows_under(header, _checked(text(), header[0], dialect, where), columns, where, widest)
 
 
 def _lines(reader: Any, skipped: int = 0) -> Iterator[Line]:

@@ -27,7 +27,8 @@ def header_in(lines: Sequence[Line], columns: Columns) -> tuple[tuple[int, ...],
     return max(ranked, key=lambda pair: pair[0], default=None)
 
 
-def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: object) -> Iterator[Row]:
+def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: object, widest: int = 0) -> Iterator[Row]:
+    """With `widest`, a line of more cells has a fault, and so has one with text beyond the header's."""
     start, names = header[0], [cell.strip() for cell in header[1]]
     while not names[-1]:
         names.pop()
@@ -44,7 +45,7 @@ def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: obj
         ):
             raise UsageError(f"{where}, line {number}: the header is repeated. If files were joined, delete that line.")
         own = _named(names, cells)
-        if any(cell.strip() for cell in cells[len(names) :]):
+        if widest and (len(cells) > widest or any(cell.strip() for cell in cells[len(header[1]) :])):
             yield Row(own, number, "It has more cells than the header. Quote any text that holds the separator.")
             continue
         for field in LIST_FIELDS:

@@ -1,6 +1,7 @@
 """Rows that come with their names: JSON Lines, JSON, Parquet, data sets and data frames."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,10 @@ class _Typed(float):
     written: str
 
 
-def _typed(written: str) -> _Typed:
+def _typed(written: str) -> _Typed | str:
     number = _Typed(written)
     number.written = written
-    return number
+    return number if math.isfinite(number) else written
 
 
 _DECODER = json.JSONDecoder(parse_float=_typed, parse_constant=lambda _: None)  # Frames write NaN for an empty cell.
@@ -53,8 +54,11 @@ def json_rows(text: str, columns: Columns, where: object) -> Iterator[Row]:
         cause = TOO_DEEP if isinstance(error, RecursionError) else f"{error}."
         raise UsageError(f"{where} is not valid JSON: {cause}") from None
     if isinstance(whole, dict) and columns.lacking(whole):
-        tables = [each for each in whole.values() if each and isinstance(each, list) and isinstance(each[0], dict)]
-        whole = next((each for each in tables if not columns.lacking(each[0])), tables[0] if tables else whole)
+        tables = {name: each for name, each in whole.items() if isinstance(each, list) and each}
+        tables = {name: each for name, each in tables.items() if isinstance(each[0], dict)}
+        if len(fitting := [name for name, each in tables.items() if not columns.lacking(each[0])]) > 1:
+            raise UsageError(f"{where} has several lists of rows: {', '.join(fitting)}. Save one list in a file.")
+        whole = tables[[*fitting, *tables][0]] if tables else whole
     return record_rows(_transposed(whole) if isinstance(whole, dict) else whole, columns)
 
 
@@ -71,18 +75,24 @@ def record_rows(records: Any, columns: Columns) -> Iterator[Row]:
     """From dicts, or a data frame of pandas, Polars or Arrow."""
     if hasattr(records, "iloc"):
         frame = records.astype(object).where(records.notna(), None)
-        records = ({str(name): _unboxed(cell) for name, cell in row.items()} for row in frame.to_dict("records"))
+        records = ({str(name): cell for name, cell in row.items()} for row in frame.to_dict("records"))
     elif convert := getattr(records, "to_dicts", None) or getattr(records, "to_pylist", None):
         records = convert()
     for record in records:
         if not isinstance(record, Mapping):
             yield Row({"row": str(record)[:1000]}, fault="A row must be a dict of input columns.")
         else:
-            yield Row({}, fault=TOO_DEEP) if is_too_deep(record) else _row(dict(record), None, columns)
+            yield Row({}, fault=TOO_DEEP) if is_too_deep(record) else _row(_plain(dict(record)), None, columns)
 
 
-def _unboxed(cell: Any) -> Any:
-    return cell.tolist() if hasattr(cell, "tolist") else cell
+def _plain(value: Any) -> Any:
+    """Without NumPy's types, and without the NaN of an empty cell, which JSON lacks."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [*map(_plain, value)]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _row(record: dict[str, Any], line: int | None, columns: Columns) -> Row:

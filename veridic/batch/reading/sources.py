@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import stat
 import sys
 import tempfile
 import weakref
@@ -52,6 +53,7 @@ class Source:
     ) -> None:
         self.columns, self._settings = Columns(kinds, dict(settings.map), fixed or {}), settings
         self.name = "standard input" if str(name) == STANDARD_INPUT else str(name)
+        self._state = _state_of(Path(self.name)) if str(name) != STANDARD_INPUT else None
         try:
             self._rows = self._opened(str(name))
         except (gzip.BadGzipFile, EOFError, zlib.error):
@@ -60,7 +62,14 @@ class Source:
             raise UsageError(f"Cannot read {self.name}: {error.strerror}. Check the path.") from None
 
     def __iter__(self) -> Iterator[Row]:
-        return self._rows()
+        for row in self._rows():
+            self._check_unchanged()
+            yield row
+        self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
+        if self._state and self._state != _state_of(Path(self.name)):
+            raise UsageError(f"{self.name} changed during the run. Put it back to go on, or choose another output.")
 
     def _opened(self, name: str) -> Callable[[], Iterator[Row]]:
         if name.startswith(DATASET):
@@ -105,6 +114,13 @@ class Source:
                 if copy.tell() + copy.write(block) > FILE_BYTES:
                     raise UsageError(f"{self.name} unpacks to more than {FILE_BYTES / 1e9:g} GB. Split it.")
         return Path(copy.name)
+
+
+def _state_of(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        if stat.S_ISREG((found := path.stat()).st_mode):
+            return found.st_size, found.st_mtime_ns
+    return None
 
 
 def _start(path: Path) -> bytes:

@@ -1,6 +1,7 @@
 """An xlsx workbook's rows. A cell gives its value, whatever format it is shown in."""
 
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
@@ -41,12 +42,21 @@ def _rows(book: Any, sheet: str | None, columns: Columns, where: object) -> Iter
 
 
 def _lines(sheet: Any) -> Iterator[Line]:
-    return enumerate(([*map(_text, cells)] for cells in (sheet.iter_rows() if sheet.height else ())), 1)
+    """A cell that is merged down over several rows belongs to each."""
+    merged, above = defaultdict(list), list[str]()
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in range(top + 1, min(bottom, sheet.total_height) + 1):
+            merged[row].append(column - sheet.start[1])
+    for row, values in enumerate(sheet.iter_rows() if sheet.height else ()):
+        cells = [*map(_text, values)]
+        for column in (column for column in merged.get(row, ()) if 0 <= column < len(cells) and any(cells)):
+            cells[column] = above[column]
+        yield row + 1, (above := cells)
 
 
 def _text(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.15g}"  # The digits that a spreadsheet shows.
+        return str(int(value)) if value.is_integer() else f"{value:.15g}"  # The digits that a spreadsheet shows.
     if isinstance(value, bool):
         return str(value).upper()
     return value.isoformat(" ") if isinstance(value, datetime) else str(value)
