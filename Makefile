@@ -4,7 +4,7 @@ READY := .venv/.ready
 FOLDERS := signatures programs metrics compiled train eval
 PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
 
-.PHONY: setup demo demo-papers lint test test-full shape compiled calibrated stance-reader speed llama-server
+.PHONY: setup demo demo-papers lint test test-full docs shape compiled calibrated stance-reader speed llama-server
 
 setup: $(READY)
 

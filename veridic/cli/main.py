@@ -21,20 +21,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for command in (
-    commands.answer,
-    commands.verify,
-    commands.stance,
-    reviewing.report,
-    reviewing.sample,
-    serve,
-    commands.index,
-):
-    app.command()(command)
-app.command("eval")(evaluate)
-app.command("compile")(compile_command)
-app.command()(export)
-app.command()(distill)
+for name, command in {
+    "answer": commands.answer,
+    "verify": commands.verify,
+    "stance": commands.stance,
+    "report": reviewing.report,
+    "sample": reviewing.sample,
+    "serve": serve,
+    "index": commands.index,
+    "eval": evaluate,
+    "compile": compile_command,
+    "export": export,
+    "distill": distill,
+}.items():
+    app.command(name, short_help=str(command.__doc__).splitlines()[0])(command)
 
 
 def run(arguments: list[str]) -> int:

@@ -136,7 +136,7 @@ def _conclude(tally: Tally, ceilings: dict[str, float], wishes: Wishes, is_file:
     lines = list(tally.troubles())
     if is_file:
         where = f" in {wishes.output}" if wishes.output else ""
-        lines += [f"{tally.total:,} results{where}: {tally.shares()}.", *tally.findings()]
+        lines += [f"{tally.total:,} result{'s' * (tally.total != 1)}{where}: {tally.shares()}.", *tally.findings()]
     failed = [f"Gate failed. {line}" for line in tally.beyond(ceilings)]
     for line in [*lines, *failed]:
         say(line)
