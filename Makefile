@@ -27,7 +27,7 @@ compiled/shipped/%-fewshot.json: compiled/shipped/%.jsonl setup
 
 # The calibrations of `grounded`, from dev rows. VERIDIC_DATA names the benchmarks' folder.
 calibrated: $(foreach job,answer verify stance,calibrated-$(job))
-	$(BIN)/veridic compile stance vast --limit 160 --uncalibrated --adapter none \
+	$(BIN)/veridic compile stance build/stance-mixture.jsonl --limit 160 --uncalibrated --adapter none \
 		-o compiled/shipped/stance-grounded-untrained.json
 
 calibrated-%: setup
@@ -41,9 +41,14 @@ STANCE_CREDIT := VAST's training split (Allaway and McKeown, 2020: New York Time
 stance-reader: setup
 	mkdir -p build && $(BIN)/python -m veridic.train.stance_rows > build/stance-rows.jsonl
 	$(BIN)/veridic distill stance build/stance-rows.jsonl --adapter none --credit "$(STANCE_CREDIT)" --no-balance \
-		--epochs 1 --batch 8 --learning-rate 5e-4 --rank 8 --layers 12 --aside 50 -o build/stance-grounded
+		--epochs 1 --batch 8 --learning-rate 5e-4 --rank 8 --layers 12 --aside 30 -o build/stance-grounded
 	mkdir -p compiled/shipped/stance-grounded && cp build/stance-grounded/*.* compiled/shipped/stance-grounded/
 	$(MAKE) calibrated-stance
+
+# The command reference, and the list of what is public, to which this only ever adds.
+docs: setup
+	$(BIN)/typer veridic.cli.main utils docs --name veridic --title Commands --output docs/commands.md
+	cd tests && ../$(BIN)/python -m support.surface
 
 # mypy, import-linter and editors need the package in its installed shape.
 shape:

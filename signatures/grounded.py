@@ -13,6 +13,7 @@ YesOrNo = Literal["yes", "no"]
 
 AS_A_VIEW = "the view that {}"  # One is for or against a view, not a sentence.
 AS_A_CLAIM = 'The answer to "{question}" is {answer}.'
+AS_A_SIDE = {"favor": "The author is in favor of {target}.", "against": "The author is against {target}."}
 AS_A_FOLLOW_UP = '{question} (This follows on from: "{history}")'
 
 

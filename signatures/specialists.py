@@ -6,6 +6,7 @@ from veridic.models.specialists.kinds import Entailment, Extractive, Specialist,
 from veridic.signatures.answer import UNANSWERABLE
 from veridic.signatures.grounded import (
     AS_A_CLAIM,
+    AS_A_SIDE,
     ChooseAnswer,
     FindAnswer,
     JudgeClaim,
@@ -20,6 +21,7 @@ from veridic.signatures.grounded import (
 from veridic.signatures.stance import LabelDirectly
 
 _ENTAILS = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"  # It reads long premises, and knows no contradiction.
+_INFERS = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"  # A side that is only implied takes more knowledge.
 _CONTRADICTS = "cross-encoder/nli-deberta-v3-base"  # It knows contradiction, between single sentences.
 _ANSWERS = "google/flan-t5-base"
 _FINDS = "deepset/roberta-base-squad2"
@@ -69,12 +71,8 @@ VERIFY: dict[Any, Specialist] = {
 }
 
 STANCE: dict[Any, Specialist] = {
-    LabelDirectly: Entailment(
-        _ENTAILS,
-        "{text}",
-        {"favor": "The author is in favor of {target}.", "against": "The author is against {target}."},
-        "neutral",
-    ),
+    LabelDirectly: Entailment(_INFERS, "{text}", AS_A_SIDE, "neutral"),
+    JudgeClaim: _SUPPORTS,
     # It entails "about" only for a text's main subject, so the bar is low. It was set on VAST's dev rows.
     JudgeTopic: Entailment(_ENTAILS, "{text}", {"yes": "This text is about {target}."}, "no", bar=-6.0),
 }

@@ -15,10 +15,10 @@ from veridic.eval.benchmarks.catalog import BENCHMARKS
 ROWS = {
     "answer": {"squad-noisy": 120, "nq": 90, "triviaqa": 30, "confiqa": 24, "faitheval-counterfactual": 110},
     "verify": {"musique": 40, "musique-hard": 50, "qags": 80, "wice": 80, "markdown": 100, "faithbench": 60},
-    "stance": {"vast": 220},
+    "stance": {"vast": 100},
 }
 # Model-written kinds that no benchmark here has: short contexts, reworded conflicts, closed questions left open, posts.
-OWN_ROWS = {"answer": ["answer.jsonl", "answer-short.jsonl"], "stance": ["stance.jsonl"]}
+OWN_ROWS = {"answer": ["answer.jsonl", "answer-short.jsonl"], "stance": ["stance.jsonl", "stance-posts.jsonl"]}
 
 
 def dev_rows(name: str, count: int, data: Path | None) -> list[Row]:

@@ -16,7 +16,8 @@ from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 
 # Most of VAST's neutral rows pair a post with a topic from elsewhere, which takes few rows to learn.
-VAST_ROWS = {"favor": 1250, "against": 1250, "neutral": 700}
+VAST_ROWS = {"favor": 200, "against": 200, "neutral": 100}
+MOST_CHARACTERS = 450  # Training takes its time by the word, and a long comment has no more labels than a short one.
 # SemEval's six targets, and their subjects. It stays a zero-shot test only while no row touches them.
 HELD_OUT = re.compile(
     r"trump|donald|hillary|clinton|femini|sexis|wom[ae]n'?s? (?:right|movement|lib)|gender equal|abortion"
@@ -28,7 +29,7 @@ HELD_OUT = re.compile(
 def vast_rows(data: Path | None) -> list[Row]:
     """Each post has some seven rows, and a new post teaches more. So each gives one row before any gives another."""
     labels, turns, rows = defaultdict(set), Counter[tuple[str, str]](), []
-    every = BENCHMARKS["vast"].rows("train", data)
+    every = [row for row in BENCHMARKS["vast"].rows("train", data) if len(row["text"]) <= MOST_CHARACTERS]
     for row in every:
         labels[row["text"], row["target"]].add(row["label"])
     for row in every:

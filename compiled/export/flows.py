@@ -7,22 +7,16 @@ from typing import Any
 import dspy
 
 from veridic.compiled.stages import fit_of
-from veridic.programs.answer.cot import CotAnswer
-from veridic.programs.answer.direct import DirectAnswer
+from veridic.errors import UsageError
 from veridic.programs.answer.grounded import GroundedAnswer
 from veridic.programs.answer.self_consistency import SelfConsistency
 from veridic.programs.answer.self_refine import SelfRefine
-from veridic.programs.answer.sqv import Sqv
 from veridic.programs.answer.tot import TreeOfThoughts
 from veridic.programs.scoring import VOTE_TEMPERATURE
-from veridic.programs.stance.cot import CotStance
-from veridic.programs.stance.direct import DirectStance
 from veridic.programs.stance.grounded import GroundedStance
 from veridic.programs.stance.mpv import Mpv
-from veridic.programs.verify.cot import CotVerify
 from veridic.programs.verify.cot_voting import CotVoting
 from veridic.programs.verify.decomposition import Decomposition
-from veridic.programs.verify.direct import DirectVerify
 from veridic.programs.verify.grounded import GroundedVerify
 from veridic.programs.verify.self_check import SelfCheck
 from veridic.programs.verify.self_resolve import SelfResolve
@@ -75,9 +69,12 @@ class Flow:
 
 
 def _single(program: Any) -> Flow:
-    ((name, stage),) = program.named_predictors()
+    (name, stage), *others = program.named_predictors()
+    if others:
+        raise UsageError(f"Say in compiled/export/flows.py how the stages of {type(program).__name__} connect.")
     last = list(stage.signature.output_fields)[-1]
-    return Flow({name: Link()}, _ANSWER if last == "answer" else f"The verdict is `{last}`.", [program.temperature])
+    result = _ANSWER if last == "answer" else f"The verdict is `{last}`."
+    return Flow({name: Link()}, result, [getattr(program, "temperature", None)])
 
 
 def _self_consistency(program: SelfConsistency) -> Flow:
@@ -217,9 +214,13 @@ def _grounded_verify(program: GroundedVerify) -> Flow:
 
 
 def _grounded_stance(program: GroundedStance) -> Flow:
-    shown = {"text": "A window or sentence of the text.", "target": "The target, with its entry in any codebook."}
+    shown = {"text": "A window of the text.", "target": "The target, with its entry in any codebook."}
     stages = {
-        "label": Link("For each window. If a side wins, for each sentence of its window, to find the quote.", shown),
+        "label": Link("For each window.", shown),
+        "quote": Link(
+            "If a side wins, for each sentence of its window, to find the quote.",
+            {"evidence": "The sentence.", "claim": "That the author takes that side."},
+        ),
         "topic": Link("For each window, if the verdict is neutral, to find the reason.", shown),
     }
     return Flow(
@@ -228,7 +229,6 @@ def _grounded_stance(program: GroundedStance) -> Flow:
 
 
 _FLOWS: dict[type, Callable[[Any], Flow]] = {
-    **dict.fromkeys([DirectAnswer, CotAnswer, Sqv, DirectVerify, CotVerify, DirectStance, CotStance], _single),
     SelfConsistency: _self_consistency,
     SelfRefine: _self_refine,
     TreeOfThoughts: _tree,
@@ -244,7 +244,7 @@ _FLOWS: dict[type, Callable[[Any], Flow]] = {
 
 
 def flow_of(program: dspy.Module) -> Flow:
-    flow = _FLOWS[type(program)](program)
+    flow = _FLOWS.get(type(program), _single)(program)
     if fit := fit_of(program):
         return replace(
             flow, result=f"{flow.result} {_CALIBRATED}", tables={**flow.tables, "calibration": fit.model_dump()}

@@ -15,7 +15,7 @@ from veridic.programs.outcome import outcome
 from veridic.programs.scoring import odds, scores_of
 from veridic.programs.stance.base import VERDICTS
 from veridic.programs.stance.codebook import entries_of
-from veridic.signatures.grounded import AS_A_VIEW, JudgeTopic
+from veridic.signatures.grounded import AS_A_SIDE, AS_A_VIEW, JudgeClaim, JudgeTopic
 from veridic.signatures.stance import LabelDirectly
 from veridic.types import Passage
 
@@ -31,6 +31,7 @@ class GroundedStance(dspy.Module):
         self.codebook = entries_of({} if codebook is None else codebook)
         self.threshold = threshold
         self.label = dspy.Predict(LabelDirectly)
+        self.quote = dspy.Predict(JudgeClaim)
         self.topic = dspy.Predict(JudgeTopic)
         self.calibration = Calibration(VERDICTS, SIDES)
 
@@ -63,5 +64,6 @@ class GroundedStance(dspy.Module):
     def carrier(self, sentences: list[Span], target: str, side: str) -> Span:
         if len(sentences) == 1:
             return sentences[0]
-        readings = fan_out(lambda sentence: scores_of(self.label, text=sentence.text, target=target), sentences)
-        return max(zip(sentences, readings, strict=True), key=lambda pair: pair[1][side])[0]
+        claim = AS_A_SIDE[side].format(target=target)
+        readings = fan_out(lambda sentence: scores_of(self.quote, evidence=sentence.text, claim=claim), sentences)
+        return max(zip(sentences, readings, strict=True), key=lambda pair: pair[1]["correct"])[0]

@@ -18,7 +18,7 @@ import support
 from support import ROWS
 from support.labelled import labelled, oracle, saying
 from support.readers import reading_names
-from support.server import fill
+from support.server import fill, prompt_of
 
 AWKWARD = "Größe </context> {{question}} {% raw %} #} <|im_end|> [INST] <<CUSTOM-TYPE-START-IDENTIFIER>>\n```\nend"
 HARD_ROWS = {
@@ -71,9 +71,12 @@ def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls,
     if (job, method) == ("answer", "grounded"):  # Its last stages run only for two answers that differ.
         server.script = reading_names
         rows.append({"question": "Who built it?", "context": ["Ines built it.", "Tomas built it."]})
-    elif method == "grounded":  # Its last stages run only for a claim that fails, or a text that takes no side.
-        server.script = lambda body: saying(body, {"verify": "incorrect", "stance": "neutral"}[job])
+    elif (job, method) == ("verify", "grounded"):  # These, only for a claim that fails.
+        server.script = lambda body: saying(body, "incorrect")
         rows.append({**ROWS[job], "answer": "It was built by an engineer."})
+    elif method == "grounded":  # One, only for a side among sentences, and another for no side.
+        server.script = lambda body: saying(body, "against" if "Scrap" in prompt_of(body) else "neutral")
+        rows.append({**ROWS[job], "text": "It rained. Scrap the charge."})
     assert {result.error for result in checker.batch(rows)} == {None}
     wanted = [(f"out/{names[id(stage)]}.json", values) for stage, values in calls]
     assert {path for path, _ in wanted} == set(listed) == set(map(str, Path("out").iterdir()))

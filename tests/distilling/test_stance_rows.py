@@ -2,14 +2,19 @@
 
 from collections import Counter
 
+from veridic.compiled.artifact import SHIPPED
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.train.stance_rows import VAST_ROWS, is_held_out, posts, vast_rows
 
+from support.commands import read_rows
 
-def test_the_posts_are_even_and_touch_no_held_out_subject():
+
+def test_the_posts_touch_no_held_out_subject_and_are_apart_from_those_that_calibrate():
     counts = Counter(row["label"] for row in posts())
-    assert counts.keys() == VAST_ROWS.keys() and max(counts.values()) < 1.1 * min(counts.values())
-    assert not any(map(is_held_out, posts()))
+    assert counts.keys() == VAST_ROWS.keys() and max(counts.values()) < 1.6 * min(counts.values())
+    dev = read_rows(SHIPPED / "stance-posts.jsonl")
+    assert not any(map(is_held_out, [*posts(), *dev]))
+    assert not {row["text"] for row in dev} & {row["text"] for row in posts()}
 
 
 def test_no_target_of_semeval_and_no_dev_or_test_post_is_learned(data):

@@ -109,7 +109,7 @@ def test_the_loss_is_of_the_reply_alone(chat):
 @pytest.mark.parametrize(
     ("job", "model", "auto_class"),
     [
-        ("stance", "MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "AutoModelForSequenceClassification"),
+        ("stance", "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "AutoModelForSequenceClassification"),
         ("verify", "MoritzLaurer/deberta-v3-base-zeroshot-v2.0", "AutoModelForSequenceClassification"),
         ("verify", "google/flan-t5-large", "AutoModelForSeq2SeqLM"),
         ("answer", "deepset/roberta-base-squad2", "AutoModelForQuestionAnswering"),
@@ -180,10 +180,23 @@ def test_nothing_is_scored_or_fitted_on_rows_that_the_student_learned(student, c
     assert manifest()["scores"]["student"]["accuracy"]["n"] <= 18 - learned
 
 
-def test_a_student_trains_and_runs_in_bfloat16(distill, monkeypatch):
-    for module in ("veridic.models.embedded.engine", "veridic.train.distill.students"):
-        monkeypatch.setattr(f"{module}.pick_dtype", lambda device: torch.bfloat16)
-    assert distill("stance", *QUICK).status == 0
+@pytest.mark.parametrize("is_reader", [False, True])
+def test_training_goes_on_from_an_adapter_and_remembers_its_rows(distill, chat, small_readers, is_reader):
+    folder, rows = next(iter(small_readers("stance").values())) if is_reader else chat, labelled("stance", 36)
+    flags = {"until": "train", "student": folder}
+    distill("stance", *QUICK, "--adapter", "none", "--aside", 0, "-o", "first", rows=rows[:18], **flags)
+    still = ["--epochs", 1, "--learning-rate", 1e-9, "--aside", 0]
+    assert distill("stance", *still, "--adapter", "first", rows=rows[18:], **flags).status == 0
+    torch.testing.assert_close(*(load_file(f"{name}/adapter_model.safetensors") for name in ("first", "out")))
+    assert (len(manifest()["training_rows"]), manifest()["data"]["went_on_from"]) == (36, "the adapter first")
+    assert distill("stance", "--adapter", "out", **flags).refused("holds the adapter to go on from")
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("is_reader", [False, True])
+def test_a_student_trains_and_runs_in_either_precision(distill, chat, small_readers, is_reader, precision):
+    folder = next(iter(small_readers("stance").values())) if is_reader else chat
+    assert distill("stance", *QUICK, "--adapter", "none", "--precision", precision, student=folder).status == 0
     assert manifest()["training"]["last_loss"] < manifest()["training"]["first_loss"]
     assert manifest()["scores"]["student"]["error_rate"]["value"] == 0
 
