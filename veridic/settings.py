@@ -29,7 +29,7 @@ class Settings(BaseModel):
     base_url: str | None = None
     key_variable: str | None = KEY_VARIABLE
     device: str | None = None
-    precision: Literal["float32", "bfloat16"] | None = None
+    precision: Literal["float32", "bfloat16", "int8"] | None = None
     knowledge: Path | None = None
     encoding: str | None = None
     map: tuple[tuple[str, str], ...] = ()

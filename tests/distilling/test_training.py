@@ -16,6 +16,7 @@ from veridic.train.distill.students import ChatPupil
 from veridic.train.distill.teachers import Call
 
 from support.labelled import labelled
+from support.precisions import NARROW
 
 QUICK = ["--epochs", 4, "--learning-rate", 0.01, "--rank", 4]
 ROW = {"text": "Note 99 is about cue-box.", "target": "trees"}
@@ -192,9 +193,9 @@ def test_training_goes_on_from_an_adapter_and_remembers_its_rows(distill, chat, 
     assert distill("stance", "--adapter", "out", **flags).refused("holds the adapter to go on from")
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("precision", ["float32", *NARROW])
 @pytest.mark.parametrize("is_reader", [False, True])
-def test_a_student_trains_and_runs_in_either_precision(distill, chat, small_readers, is_reader, precision):
+def test_a_student_trains_and_runs_in_each_precision(distill, chat, small_readers, is_reader, precision):
     folder = next(iter(small_readers("stance").values())) if is_reader else chat
     assert distill("stance", *QUICK, "--adapter", "none", "--precision", precision, student=folder).status == 0
     assert manifest()["training"]["last_loss"] < manifest()["training"]["first_loss"]

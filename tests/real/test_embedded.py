@@ -18,6 +18,7 @@ from veridic.models.lm import ChatModel
 from veridic.settings import Settings
 
 from support import ROWS, TINY
+from support.precisions import NARROW
 
 pytestmark = pytest.mark.usefixtures("direct_by_default")
 
@@ -168,10 +169,11 @@ def test_with_a_seed_and_one_request_at_a_time_sampled_replies_repeat(build, ste
     assert max(map(len, steps[2:])) == 1  # The first two are the trial on loading.
 
 
+@pytest.mark.parametrize("precision", NARROW)
 @pytest.mark.parametrize("family", ["llama", "mistral"])
-def test_bfloat16_gives_nearly_the_scores_of_float32_and_has_replies_of_its_own(build, family):
+def test_a_narrower_number_type_gives_nearly_the_same_scores_and_has_replies_of_its_own(build, family, precision):
     options = {**ROWS["verify"], "model": build(family)[0]}
-    wide, narrow = (veridic.verify(**options, precision=each) for each in ("float32", "bfloat16"))
+    wide, narrow = (veridic.verify(**options, precision=each) for each in ("float32", precision))
     assert narrow.scores == pytest.approx(wide.scores, abs=0.1)
     assert (narrow.scores != wide.scores, narrow.usage.cached) == (True, 0)
 

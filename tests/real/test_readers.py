@@ -20,6 +20,7 @@ from veridic.signatures import grounded
 from veridic.signatures.specialists import ANSWER, VERIFY
 
 from support import CONTEXT, QUESTION
+from support.precisions import NARROW
 
 KINDS = {
     "entailment": VERIFY[grounded.JudgeClaim],
@@ -112,9 +113,10 @@ def test_a_fault_stays_with_its_row_and_a_batch_too_large_is_split(sizes):
         engine.generate(call(ROWS[0]))
 
 
+@pytest.mark.parametrize("precision", NARROW)
 @pytest.mark.parametrize("kind", ["entailment", "extractive", "choosing"])
-def test_bfloat16_moves_the_log_odds_little(kind):
-    wide, narrow = (SpecialistEngine(KINDS[kind], Settings(precision=each)) for each in ("float32", "bfloat16"))
+def test_a_narrower_number_type_moves_the_log_odds_little(kind, precision):
+    wide, narrow = (SpecialistEngine(KINDS[kind], Settings(precision=each)) for each in ("float32", precision))
     logs = [torch.tensor(list(each.generate(call(ROWS[0])).scores.values())).log() for each in (wide, narrow)]
     assert 0 < (logs[0] - logs[1]).abs().max() < 0.3
     assert wide.identity != narrow.identity

@@ -14,7 +14,7 @@ from veridic.inputs import Inputs
 from veridic.jobs import Job
 from veridic.models.adapter import CompactAdapter, tags_of
 from veridic.models.clients import is_hosted
-from veridic.models.embedded.hardware import bfloat16_or_wider, pick_device
+from veridic.models.embedded.hardware import pick_device, training_dtype
 from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_model, stops_of
 from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.hub import ModelFiles
@@ -41,7 +41,7 @@ class Pupil(ABC):
         self.job, self.method, self.program = job, method, job.method(method).build()
         self.signatures = {name: stage.signature for name, stage in self.program.named_predictors()}
         self.files, self.device = ModelFiles(model), pick_device(settings.device)
-        self.multiplies_in = bfloat16_or_wider(self.device, settings.precision)
+        self.multiplies_in = training_dtype(self.device, settings.precision)
 
     @abstractmethod
     def lessons(self, trace: Result, row: Inputs) -> list[Call]: ...

@@ -29,7 +29,9 @@ MODEL_FLAGS = {
     "base_url": _flag(str | None, metavar="URL", help="An OpenAI-compatible server."),
     "key_variable": _flag(str | None, metavar="NAME", help="Holds that server's key. Default: VERIDIC_API_KEY."),
     "device": _flag(str | None, metavar="NAME", help="cpu, cuda, cuda:1, mps. Default: the best one present."),
-    "precision": _flag(str | None, metavar="NAME", help="float32 or bfloat16. Default: the faster on this machine."),
+    "precision": _flag(
+        str | None, metavar="NAME", help="float32, bfloat16 or int8. Default: the faster of the first two."
+    ),
     "knowledge": _flag(Path | None, metavar="PATH", help="Documents, or a saved index, for methods that retrieve."),
     "encoding": _flag(str | None, metavar="NAME", help="Of input files, if not UTF-8, UTF-16 or Windows-1252."),
     "map": _flag(list[str] | None, metavar="FIELD=COLUMN", help="Where FILE has a field, by another name. Repeats."),

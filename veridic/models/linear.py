@@ -4,13 +4,16 @@ The default routine lays a layer's weights out afresh at every call, which is mo
 sequences take a step together.
 """
 
+import math
 from collections.abc import Callable
+from functools import cache
 from typing import cast
 
 import torch
 
 _USUAL_ROWS = 16
 _HEAD_WIDTH = 16  # A layer with fewer outputs gives a model's scores, and costs nothing.
+_MIXED = 64  # Inputs that share an outlier among them.
 
 
 class LaidOutLinear(torch.nn.Module):
@@ -28,6 +31,48 @@ class LaidOutLinear(torch.nn.Module):
         return cast(torch.Tensor, out.to(rows.dtype))
 
 
+class Int8Linear(torch.nn.Module):
+    """For inference only. Each token has a scale of its own, so no other request in its batch moves its rounding.
+
+    A few inputs of a transformer's layer are far larger than the rest, which would round to nothing beside them. So
+    inputs and weights alike are first rotated, which spreads those few and leaves the product as it is.
+    """
+
+    weight = None
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        # Without VNNI, two products are added in 16 bits, which a weight of 8 would overflow.
+        largest = 127 if any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_vnni", "avx_vnni")) else 63
+        whole, scales = _rounded(layer.weight.detach().float(), largest)
+        self._scales, self._zeros = scales.flatten(), torch.zeros(layer.out_features, dtype=torch.long)
+        self._offsets = -128 * whole.sum(1) * self._scales  # The fast routine takes its inputs unsigned.
+        self._weight = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), [_USUAL_ROWS, layer.in_features])
+        self._bias = None if layer.bias is None else layer.bias.detach().float()
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        whole, scales = _rounded(rows.float(), 127)
+        weights = self._weight, self._scales, self._zeros, self._offsets
+        out: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
+            whole.add_(128).to(torch.uint8), 1.0, 0, *weights, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return out.mul_(scales) if self._bias is None else out.mul_(scales).add_(self._bias)
+
+
+def _rounded(rows: torch.Tensor, largest: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Rotated, as whole numbers up to `largest`, and each row's scale."""
+    size = math.gcd(rows.shape[-1], _MIXED)
+    rotated = (rows.reshape(-1, size) @ _rotation(size)).view(rows.shape)
+    scales = rotated.abs().amax(-1, keepdim=True).clamp_(min=1e-12) / largest
+    return rotated.div_(scales).round_(), scales
+
+
+@cache
+def _rotation(size: int) -> torch.Tensor:
+    """A Hadamard matrix."""
+    return torch.kron(torch.tensor([[1, 1], [1, -1]]) / 2**0.5, _rotation(size // 2)) if size > 1 else torch.ones(1, 1)
+
+
 class NarrowLinear(torch.nn.Module):
     """Multiplies in `dtype`, and leaves the sums and norms around it as they are. Gradients pass through it."""
 
@@ -42,13 +87,20 @@ class NarrowLinear(torch.nn.Module):
         return torch.nn.functional.linear(rows.to(self._weight.dtype), self._weight, self._bias).to(rows.dtype)
 
 
+def has_routines(device: torch.device) -> bool:
+    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return device.type == "cpu" and is_x86 and torch.backends.mkldnn.is_available()
+
+
 def lay_out(model: torch.nn.Module, dtype: torch.dtype) -> None:
-    """For inference, where this is faster."""
-    has_routines = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if has_routines and next(model.parameters()).device.type == "cpu":
-        _replace(model.requires_grad_(False), lambda layer: LaidOutLinear(layer, dtype))
+    """For inference, where this is faster. With int8, all but the linear layers is in float32."""
+    if has_routines(next(model.parameters()).device):
+        is_int8 = dtype == torch.int8
+        _replace(model.requires_grad_(False), Int8Linear if is_int8 else lambda layer: LaidOutLinear(layer, dtype))
         for weight in model.parameters():  # Or these few would keep the whole of a mapped file in memory.
             weight.data = weight.data.clone()
+        if is_int8:
+            model.float()
     elif dtype != next(model.parameters()).dtype:
         narrow(model.requires_grad_(False), dtype)
 

@@ -38,7 +38,7 @@ class Runtime:
         size = model.get_output_embeddings().weight.shape[0]
         self.vocabulary = Vocabulary(tokenizer, size, stops_of(tokenizer, model.generation_config))
         lay_out(model, dtype)
-        self.batcher = Batcher(forward_for(model), working_memory(device))
+        self.batcher = Batcher(forward_for(model, is_rounded=dtype == torch.int8), working_memory(device))
 
 
 _loaded: dict[object, Runtime] = {}  # The model used last stays loaded, for the next call to `veridic.answer`.

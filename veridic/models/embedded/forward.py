@@ -78,7 +78,7 @@ class OneByOne:
 
 
 @torch.inference_mode()
-def forward_for(model: Any) -> Forward:
+def forward_for(model: Any, is_rounded: bool = False) -> Forward:
     """`Packed` if, on a short trial, it gives what the model gives by itself. Otherwise `OneByOne`."""
     config = model.config.get_text_config()
     ordinary = set(getattr(config, "layer_types", None) or ()) <= {"full_attention", "sliding_attention"}
@@ -95,7 +95,7 @@ def forward_for(model: Any) -> Forward:
         difference = (packed([(memory, tokens[3:])])[0] - expected).norm() / expected.norm()
     except (NotImplementedError, TypeError, ValueError, RuntimeError, AttributeError):
         difference = torch.tensor(torch.inf)
-    if not memory.layers or not difference < (1e-3 if model.dtype == torch.float32 else 0.1):
+    if not memory.layers or not difference < (1e-3 if model.dtype == torch.float32 and not is_rounded else 0.1):
         model.set_attn_implementation(own_attention)
         return OneByOne(model)
     packed.token_bytes = sum(tensor.nbytes for pair in memory.layers.values() for tensor in pair) // GROWTH

@@ -4,10 +4,11 @@ import psutil
 import torch
 
 from veridic.errors import RowError, UsageError
+from veridic.models.linear import has_routines
 
 _CPU_BF16 = ("avx512_bf16", "amx_bf16", "bf16")  # The last is Arm's.
 _MOST_ON_CPU = 4 * 2**30
-_PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+_PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.int8}
 
 
 def pick_device(name: str | None) -> torch.device:
@@ -24,6 +25,8 @@ def pick_device(name: str | None) -> torch.device:
 
 def pick_dtype(device: torch.device, precision: str | None = None) -> torch.dtype:
     """bfloat16 where the hardware computes in it. Where it is emulated, it is several times slower than float32."""
+    if precision == "int8" and not has_routines(device):
+        raise UsageError("--precision int8 needs an x86 CPU with AVX2. Leave it out, or serve a quantised model.")
     if precision:
         return _PRECISIONS[precision]
     if device.type == "cpu":
@@ -34,9 +37,15 @@ def pick_dtype(device: torch.device, precision: str | None = None) -> torch.dtyp
     return torch.bfloat16
 
 
-def bfloat16_or_wider(device: torch.device, precision: str | None = None) -> torch.dtype:
-    """For readers and for training, both of which can overflow in float16."""
-    return torch.bfloat16 if pick_dtype(device, precision) == torch.bfloat16 else torch.float32
+def reading_dtype(device: torch.device, precision: str | None = None) -> torch.dtype:
+    """A reader can overflow in float16."""
+    dtype = pick_dtype(device, precision)
+    return torch.float32 if dtype == torch.float16 else dtype
+
+
+def training_dtype(device: torch.device, precision: str | None = None) -> torch.dtype:
+    """So can training, and no gradient passes through int8."""
+    return reading_dtype(device, None if precision == "int8" else precision)
 
 
 def working_memory(device: torch.device) -> int:

@@ -32,7 +32,9 @@ def chat_config_and_tokenizer(files: ModelFiles) -> tuple[Any, Any]:
 def chat_model(files: ModelFiles, device: torch.device, dtype: torch.dtype) -> Any:
     # Widening straight from a mapped file holds both copies at once: half as much memory again. So read, then widen.
     widens = dtype == torch.float32
-    options = {"dtype": "auto", "disable_mmap": True} if widens else {"dtype": dtype}
+    options = (
+        {"dtype": "auto", "disable_mmap": True} if widens else {"dtype": dtype if dtype.is_floating_point else "auto"}
+    )
     folder = files.with_weights()
     try:
         with quiet_loading():

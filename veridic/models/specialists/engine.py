@@ -9,7 +9,7 @@ from typing import Any
 from veridic.digests import digest
 from veridic.models import ledger
 from veridic.models.call import Call, Reply
-from veridic.models.embedded.hardware import bfloat16_or_wider, pick_device
+from veridic.models.embedded.hardware import pick_device, reading_dtype
 from veridic.models.engine import Engine
 from veridic.models.hub import ModelFiles
 from veridic.models.lora import Lora, identity_of
@@ -44,7 +44,7 @@ class SpecialistEngine(Engine):
             pick_device(settings.device),
             ModelFiles(kind.model),
         )
-        self.name, self._dtype = self._files.name, bfloat16_or_wider(self._device, settings.precision)
+        self.name, self._dtype = self._files.name, reading_dtype(self._device, settings.precision)
         self.identity = {
             "model": self.name,
             "revision": self._files.revision,
