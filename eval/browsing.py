@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from veridic.batch.rows import to_json
+from veridic.batch.rows import label_of, to_json
 from veridic.errors import RowError, UsageError
-from veridic.eval.own_file import label_of
 from veridic.eval.pages import write_page
 from veridic.eval.stored import Stored
 from veridic.eval.tally import Tally

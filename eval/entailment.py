@@ -15,8 +15,8 @@ _BATCH = 8
 class EntailmentJudge:
     """A three-way entailment classifier from the Hugging Face hub or a folder, loaded on first use."""
 
-    def __init__(self, model: str = "cross-encoder/nli-deberta-v3-base") -> None:
-        self.name = model
+    def __init__(self, model: str = "cross-encoder/nli-deberta-v3-base", device: str | None = None) -> None:
+        self.name, self._device = model, device
         self._known: dict[tuple[str, str], Relation | None] = {}
         self._lock = threading.Lock()  # Optimizers grade from many threads, and the same trace more than once.
 
@@ -50,6 +50,8 @@ class EntailmentJudge:
         import torch
         from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
+        from veridic.models.embedded.hardware import pick_device
+
         try:
             config = AutoConfig.from_pretrained(self.name, trust_remote_code=False)
             labels = {index: label.lower() for index, label in config.id2label.items()}
@@ -64,4 +66,4 @@ class EntailmentJudge:
                 )
         except (OSError, ValueError) as error:
             raise UsageError(f"Cannot load the entailment model {self.name}: {str(error).splitlines()[0]}") from error
-        return tokenizer, model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), labels
+        return tokenizer, model.to(pick_device(self._device)).eval(), labels

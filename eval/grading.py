@@ -17,7 +17,7 @@ Groups = dict[str, dict[str, Indexes]]
 """For each dimension and each of its values, the positions of the results that have it."""
 
 # A run adds these to a row, so they may differ between two runs of the same row.
-_ADDED = frozenset({"repeat", "groups", "peers"})
+_ADDED = frozenset({"id", "repeat", "groups", "peers"})
 
 
 def outcomes_of(results: Sequence[Result]) -> Outcomes:

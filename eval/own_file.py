@@ -2,12 +2,12 @@
 
 import logging
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+from veridic.batch.manifest import manifest_beside
 from veridic.batch.reading.sources import Source
-from veridic.batch.rows import Row
+from veridic.batch.rows import Row, label_of
+from veridic.batch.sheets import is_table
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Benchmark
 from veridic.jobs import JOBS, Job, job_named
@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 def own_rows(name: str, job_name: str | None, settings: Settings) -> list[Row]:
     """Each with its fields under their own names. Scores on some of a file would mislead, so a fault refuses it."""
+    if is_table(Path(name)) and (earlier := manifest_beside(Path(name)).get("map")):  # A run's table, now labelled.
+        settings = settings.model_copy(update={"map": tuple((earlier | dict(settings.map)).items())})
     source = Source(name, [job.inputs for job in ([job_named(job_name)] if job_name else JOBS.values())], settings)
     rows = [Row(row.values, row.line or number, row.fault) for number, row in enumerate(source, 1)]
     if broken := next((row for row in rows if row.fault), None):
@@ -48,14 +50,6 @@ def checked_label(row: Row, job: Job, path: object) -> str:
     if label and len(job.inputs.split(row.columns)) > 1:
         raise UsageError(f"{path}, line {row.line}: one label for several targets. Write a row for each.")
     return label
-
-
-def label_of(fields: Mapping[str, Any], job: Job) -> str:
-    given = fields.get("label")
-    label = "" if given is None else str(given).strip().lower().removesuffix(".0")
-    if not label and fields.get("reference") not in (None, "", []):
-        return job.verdict_of_reference
-    return job.spellings.get(label.replace("_", " "), label)
 
 
 def _job_of(rows: list[Row], path: str) -> Job:

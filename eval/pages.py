@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from veridic.batch.files import drafted
 from veridic.errors import UsageError
 
 _TEMPLATES = Environment(
@@ -20,10 +21,9 @@ def write_page(template: str, path: Path, **values: Any) -> None:
     """Render `template` to `path`, which appears whole or not at all."""
     # A stored row can hold half a surrogate pair, which UTF-8 cannot encode.
     page = _TEMPLATES.get_template(template).render(**values).encode(errors="backslashreplace")
-    partial = path.with_name(f"{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(page)
-        partial.replace(path)
+        with drafted(path) as draft:
+            draft.write_bytes(page)
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from None

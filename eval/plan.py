@@ -8,9 +8,9 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
+from veridic.batch.options import choose_method, program_options
 from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Item, Row, items_of, require_runnable
-from veridic.batch.runner import choose_method, program_options
 from veridic.compiled.artifact import row_hash
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Benchmark

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from veridic.compiled.artifact import Artifact
@@ -26,6 +26,12 @@ class System:
         if self.made:
             return self.made[0].job == job.name
         return (self.settings.method or job.default) in job.methods
+
+    def without_unused_temperature(self, job: Job) -> "System":
+        """A paper's temperature is for the methods that sample, and others may stand beside them."""
+        if not self.enters(job) or job.method(self.settings.method or job.default).takes("temperature"):
+            return self
+        return replace(self, settings=self.settings.model_copy(update={"temperature": None}))
 
 
 def systems_of(methods: Sequence[str], specs: Sequence[str], shared: Mapping[str, Any]) -> list[System]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from veridic.batch.rows import label_of
 from veridic.errors import UsageError
-from veridic.eval.own_file import label_of
 from veridic.eval.scoring import scoring_of
 from veridic.jobs import Job
 from veridic.metrics.answers import is_right

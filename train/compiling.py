@@ -39,7 +39,6 @@ _SLACK_TOKENS = 512  # For instructions, and for what earlier stages add to a pr
 @dataclass(frozen=True)
 class Compiled:
     artifact: artifact.Artifact
-    before: Scored
     after: Scored
 
 
@@ -51,7 +50,7 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
         for allowed in (plan.scoring_calls, plan.search_calls)
     )
     teaching = open_engine(teacher) if teacher and plan.uses_teacher else None
-    judge = EntailmentJudge() if plan.metric == "faithfulness" else None
+    judge = EntailmentJudge(device=runner.settings.device) if plan.metric == "faithfulness" else None
     before = _scored("before", runner, runner.program, plan, scoring, judge)
     unanswered = [result.error for result in before.results if result.error and result.error.reply is None]
     if len(unanswered) == len(before.results):
@@ -102,15 +101,14 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
     )
     if made.optimizer.calls != plan.calls:
         progress(made.optimizer.calls, made.optimizer.calls)
-    return Compiled(made, before, after)
+    return Compiled(made, after)
 
 
 def _scored(
     name: str, runner: Runner, program: dspy.Module, plan: Plan, allowance: Allowance, judge: EntailmentJudge | None
 ) -> Scored:
     running = runner.using(program, Metered(runner.engine, allowance, **runner.lm.kwargs))
-    finished = sorted(running.run(row.item for row in plan.aside), key=lambda pair: pair[0].position)
-    results = [result for _, result in finished]
+    results = running.in_order(row.item for row in plan.aside)
     summary = summarise(results, job=runner.job.name, metric=runner.job.metric, judge=judge, seed=plan.seed)
     return Scored("rows kept aside", name, summary, results)
 

@@ -155,7 +155,6 @@ def _gepa_cost(sizes: Sizes, stages: int) -> tuple[int, int]:
 @dataclass(frozen=True)
 class Optimizer:
     run: Callable[[Search], dspy.Module]
-    summary: str
     # Apart from finding demos: the most rows that it runs, and its calls to write instructions. Given the stages.
     cost: Callable[[Sizes, int], tuple[int, int]] = lambda sizes, stages: (0, 0)
     validates: bool = True
@@ -165,21 +164,17 @@ class Optimizer:
 
 
 OPTIMIZERS = {
-    "labeled": Optimizer(_labeled, "your rows and their labels as demos", validates=False, teaches=False),
-    "bootstrap": Optimizer(_bootstrap, "the calls of rows that the teacher gets right as demos", validates=False),
-    "random-search": Optimizer(
-        _random_search, "the best of several sets of demos", lambda sizes, _: (sizes.candidates * sizes.validation, 0)
-    ),
+    "labeled": Optimizer(_labeled, validates=False, teaches=False),
+    "bootstrap": Optimizer(_bootstrap, validates=False),
+    "random-search": Optimizer(_random_search, lambda sizes, _: (sizes.candidates * sizes.validation, 0)),
     "mipro": Optimizer(
         _mipro,
-        "a search over proposed instructions and sets of demos",
         lambda sizes, stages: ((sizes.candidates + 1) * sizes.validation, 3 + stages * _proposals(sizes)),
     ),
-    "gepa": Optimizer(_gepa, "instructions rewritten from the metric's feedback", _gepa_cost, demos=0),
-    "simba": Optimizer(_simba, "rules and demos from rows whose samples disagree", _simba_cost),
+    "gepa": Optimizer(_gepa, _gepa_cost, demos=0),
+    "simba": Optimizer(_simba, _simba_cost),
     "calibrate": Optimizer(
         calibrate,
-        "a verdict and a confidence fitted to the scores",
         lambda sizes, _: (sizes.validation, 0),
         teaches=False,
         demos=0,

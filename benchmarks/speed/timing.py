@@ -44,9 +44,9 @@ def dev_rows(benchmark: str, count: int) -> list[Columns]:
 def timed(runner: Runner, rows: list[Columns]) -> Timed:
     """Without the time that loading takes."""
     started, loading = time.perf_counter(), runner.engine.loading_seconds
-    done = sorted(runner.run(items_of(map(Row, rows), runner.job.inputs)), key=lambda pair: pair[0].position)
+    done = runner.in_order(items_of(map(Row, rows), runner.job.inputs))
     seconds = time.perf_counter() - started - (runner.engine.loading_seconds - loading)
-    return Timed([result for _, result in done], seconds)
+    return Timed(done, seconds)
 
 
 def own_share(runner: Runner, rows: list[Columns]) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 _INPUT = re.compile(r"<([\w-]+)>\{\{(\w+)\}\}</\1>\n")
+_VARIANT = "last_message_with_"
 _BARE = r"{}.toLowerCase().replace(/^[\s*_]+|[\s*_.]+$/g, '')"
 _VALUE = (
     "{% if VALUE is string %}{{ VALUE }}{% elif VALUE | length == 1 %}{{ VALUE[0] }}"
@@ -18,25 +19,26 @@ def as_promptfoo(stage: dict[str, Any], model: str) -> str:
     """promptfoo reads OPENAI_BASE_URL and OPENAI_API_KEY, so the file holds neither."""
     *demos, last = stage["messages"]
     template = _template(last["content"], stage["inputs"])
-    for name, message in stage.items():
-        if name.startswith("last_message_with_"):
-            field, variant = name.rpartition("_")[2], _template(message["content"], stage["inputs"])
-            options = " | ".join([f"{{{{ {field} | join(' | ') }}}}", *stage["more_options"]])
-            variant = options.join(variant.rsplit(_literal("{{options}}"), 1))
-            template = f"{{% if {field} | length %}}{variant}{{% else %}}{template}{{% endif %}}"
+    listed = next((name.removeprefix(_VARIANT) for name in stage if name.startswith(_VARIANT)), None)
+    if listed:
+        variant = _template(stage[_VARIANT + listed]["content"], stage["inputs"])
+        options = " | ".join([f"{{{{ {listed} | join(' | ') }}}}", *stage["more_options"]])
+        variant = options.join(variant.rsplit(_literal("{{options}}"), 1))
+        template = f"{{% if {listed} | length %}}{variant}{{% else %}}{template}{{% endif %}}"
     messages = [{**demo, "content": _literal(demo["content"])} for demo in demos] + [{**last, "content": template}]
     decoding = {name: value for name, value in stage["decoding"].items() if name != "temperatures"}
     checks = [
-        {"type": "javascript", "metric": field, "value": _check(stage, pattern)}
+        {"type": "javascript", "metric": field, "value": _check(stage, pattern, listed)}
         for field, pattern in stage["reply"]["patterns"].items()
     ]
     example = {field: f"Your {field} here" for field in stage["inputs"] if field not in ("history", "choices")}
+    example_lists = {listed: ["One option", "Another"]} if listed in example else {}
     config = {
         "description": f"Veridic {stage['job']}, {stage['method']}: {stage['stage']}",
         "prompts": [{"label": stage["stage"], "raw": json.dumps(messages, indent=1, ensure_ascii=False)}],
         "providers": [{"id": f"openai:chat:{_plain_name(model)}", "config": decoding}],
         "defaultTest": {"options": {"disableVarExpansion": True}, "assert": checks},  # A list is one row's passages.
-        "tests": [{"vars": example}],
+        "tests": [{"vars": example | example_lists}],
     }
     about = {
         name: stage[name] for name in ("format", "format_version", "inputs", "filling", "decoding", "reply", "flow")
@@ -47,14 +49,14 @@ def as_promptfoo(stage: dict[str, Any], model: str) -> str:
     )
 
 
-def _check(stage: dict[str, Any], pattern: str) -> str:
+def _check(stage: dict[str, Any], pattern: str, listed: str | None) -> str:
     """In JavaScript. Where the answer is the only field and the row has choices, the reply is one of them alone."""
     tagged = f"new RegExp({json.dumps(pattern)}, 'i').test(output)"
-    if "more_options" not in stage or len(stage["reply"]["patterns"]) > 1:
+    if not listed or len(stage["reply"]["patterns"]) > 1:
         return tagged
-    options = f"[...context.vars.choices, ...{json.dumps(stage['more_options'])}]"
+    options = f"[...context.vars.{listed}, ...{json.dumps(stage['more_options'])}]"
     alone = f"{options}.some(option => {_BARE.format('String(option)')} === {_BARE.format('output')})"
-    return f"context.vars.choices?.length ? {alone} : {tagged}"
+    return f"context.vars.{listed}?.length ? {alone} : {tagged}"
 
 
 def _template(content: str, inputs: dict[str, str]) -> str:

@@ -34,13 +34,14 @@ def export_files(source: str, method_name: str | None, form: str, folder: Path) 
         **job.sampling,
         **(artifact.settings.model_dump(include={"max_tokens"}, exclude_none=True) if artifact else {}),
     }
+    model = artifact.model.name if artifact and artifact.model.runs != "specialists" else DEFAULT_MODEL
     texts = {}
     for name, uncompiled in original.named_predictors():
         stage = describe(program, name, about, sampling)
         if form == "markdown":
             text = as_markdown(stage, artifact, uncompiled.signature.instructions)
         elif form == "promptfoo":
-            text = as_promptfoo(stage, artifact.model.name if artifact else DEFAULT_MODEL)
+            text = as_promptfoo(stage, model)
         else:
             text = json.dumps(stage, indent=2, ensure_ascii=False)
         texts[folder / f"{name}{SUFFIXES[form]}"] = text.rstrip("\n") + "\n"

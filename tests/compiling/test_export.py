@@ -9,10 +9,12 @@ from pathlib import Path
 
 import dspy
 import pytest
+import yaml
 from pydantic_core import to_jsonable_python
 
 import veridic
 from veridic.jobs import JOBS
+from veridic.settings import DEFAULT_MODEL
 
 import support
 from support import ROWS
@@ -138,3 +140,11 @@ def test_only_an_earlier_export_is_overwritten(cli, form):
     path.write_text("My own notes.")
     assert cli(*command).refused("not an export")
     assert path.read_text() == "My own notes."
+
+
+def test_promptfoo_gets_a_chat_model_and_each_stages_own_list_of_options(cli):
+    assert cli("export", "answer-grounded", "--format", "promptfoo", "-o", "out").status == 0
+    config = yaml.safe_load(Path("out/pick.yaml").read_text())
+    assert config["providers"][0]["id"] == f"openai:chat:{DEFAULT_MODEL}"
+    assert "context.vars.options" in config["defaultTest"]["assert"][0]["value"]
+    assert len(config["tests"][0]["vars"]["options"]) == 2

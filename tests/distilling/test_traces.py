@@ -234,3 +234,10 @@ def test_options_may_be_numbers_and_a_question_blank(distill):
     assert "Dropped: none" in distill("answer", *PLAIN, rows=rows, until="filter").err
     rows = [{"question": " ", "answer": f"{n}", "context": f"It is {n}.", "label": "correct"} for n in range(20, 30)]
     assert distill("verify", rows=rows, until="noise").status == 0
+
+
+def test_results_of_a_file_with_other_column_names_are_traces(distill, cli, teacher):
+    rows = [{"Comment": row.pop("text"), **row} for row in labelled("stance", 18)]
+    cli("stance", write_rows("some.jsonl", rows), "--map", "text=Comment", "-o", "results.jsonl", *teacher.flags)
+    distill("stance", "--teacher", "results.jsonl", "--aside", 0, until="filter")
+    assert len(replies(distill)) == 18

@@ -77,7 +77,7 @@ def test_a_killed_run_goes_on_and_every_row_comes_out_once(cli, server, command)
     assert (cli(*command).status, verdicts(), len(server.requests)) == (0, ["correct"] * 40, 51)
 
 
-@pytest.mark.parametrize("name", ["out.jsonl.partial", "out.jsonl.draft"])
+@pytest.mark.parametrize("name", ["out.jsonl.partial", "out.jsonl.veridic-draft"])
 def test_a_full_disk_loses_nothing(cli, server, command, monkeypatch, name):
     real = Path.open
 
@@ -202,3 +202,15 @@ def test_no_scores_are_given_on_some_of_the_labels(cli, server):
 def test_only_a_plain_file_can_take_the_results(cli, command):
     os.mkfifo("pipe")
     assert cli(*command, "-o", "pipe").refused("Cannot write results")
+
+
+def test_a_sample_says_that_a_later_run_is_unfinished(cli, server, command):
+    cli(*command, "--limit", 5)
+    server.say("Hm.")
+    assert cli(*command).status == 3
+    assert "unfinished" in cli("sample", "out.jsonl", "-n", 3, "-o", "sheet.csv").err
+
+
+def test_a_dry_run_of_only_bad_rows_expects_no_calls(cli, server):
+    rows = write_rows("rows.jsonl", [{"answer": "x"}, ROWS[0]])
+    assert "about 0 calls" in cli("verify", rows, "--limit", 1, "--dry-run", *server.flags).out

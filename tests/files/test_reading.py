@@ -19,7 +19,7 @@ from veridic.batch.reading.cells import listed
 from veridic.batch.reading.sources import Source
 from veridic.batch.rows import items_of
 from veridic.batch.sheets import write_table
-from veridic.inputs import VerifyInputs
+from veridic.inputs import StanceInputs, VerifyInputs
 from veridic.settings import Settings
 
 from support.commands import write_rows
@@ -295,3 +295,17 @@ def test_a_pdf_without_text_gives_no_verdict(cli):
     Figure().savefig("scan.pdf")
     done = cli("verify", "-a", "x", "--context-file", "scan.pdf")
     assert (done.status, done.out, "OCR" in done.err) == (2, "", True)
+
+
+def test_quotes_that_happen_to_pair_across_lines_merge_no_rows(tmp_path):
+    (file := tmp_path / "rows.tsv").write_text('answer\tcontext\n"Great\ta\nFine\tb\nIt is 12"\tc\n')
+    assert [row.columns["answer"] for row in Source(file, [VerifyInputs], Settings())] == [
+        '"Great',
+        "Fine",
+        'It is 12"',
+    ]
+
+
+def test_in_one_column_a_cell_may_equal_the_header(tmp_path):
+    (file := tmp_path / "rows.csv").write_text("Text\nHello\ntext\n")
+    assert len(list(Source(file, [StanceInputs], Settings(), {"target": "trams"}))) == 2

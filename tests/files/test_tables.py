@@ -89,3 +89,27 @@ def test_an_answer_table_with_ragas_columns_feeds_eval(cli, server):
     assert lines_of("out.csv")[0]["veridic_answer"]
     relabel("out.csv", ["answered"])
     assert cli("eval", "out.csv", *server.flags).status == 0
+
+
+def test_a_labelled_table_is_read_with_its_runs_mapping(cli, server):
+    Path("rows.csv").write_text("answer,prediction,context\ngold,guess,A text.\n")
+    cli("verify", "rows.csv", "--map", "answer=prediction", "-o", "out.csv", *server.flags)
+    relabel("out.csv", ["correct"])
+    assert cli("eval", "out.csv", "--no-cache", *server.flags).status == 0
+    assert server.prompts[0] == server.prompts[1] and "guess" in server.prompts[1]
+
+
+def test_a_label_column_that_holds_something_else_leaves_room_for_ours(cli, server):
+    Path("rows.csv").write_text("text,Label\nHello.,bug\n")
+    cli("stance", "rows.csv", "--target", "trams", "-o", "out.csv", *server.flags)
+    (line,) = lines_of("out.csv")
+    assert (line["Label"], list(line)[-1]) == ("bug", "veridic_label")
+    Path("out.csv").write_text(f"{Path('out.csv').read_text(encoding='utf-8-sig').rstrip()}favor\n")
+    assert cli("eval", "out.csv", "--min", "accuracy=1", *server.flags).status == 0
+
+
+def test_unrelated_files_beside_the_output_are_kept(run):
+    Path("out.csv.draft").write_text("Mine.")
+    Path("other.csv.manifest.json").write_text("Mine.")
+    assert run("out.csv").status == 0 and run("other.csv").refused("other.csv.manifest.json", "not Veridic's")
+    assert {Path(name).read_text() for name in ("out.csv.draft", "other.csv.manifest.json")} == {"Mine."}

@@ -141,3 +141,7 @@ def test_bad_rows_are_error_rows_and_the_rest_run(cli, server):
     assert (done.rows[0]["input"], done.rows[1]["input"]) == (rows[0], {"line": "{broken"})
     assert done.rows[2]["error"]["message"].startswith("Line 4: Missing 'context'")
     assert (done.status, cli(*command, "--max-errors", "0.6").status) == (3, 0)
+
+
+def test_an_unknown_command_points_to_the_list_of_commands(cli):
+    assert cli("bogus").refused("`veridic --help`") and cli("verify", "--bogus").refused("`veridic verify --help`")

@@ -232,3 +232,8 @@ def test_a_paper_goes_on_without_the_data_that_is_absent(cli, data):
         pytest.skip("no benchmark is absent")
     done = cli("eval", "--paper", "faiththinker", "--data", data, "--dry-run")
     assert (done.status, "faitheval-inconsistent is left out" in done.err, "triviaqa" in done.out) == (0, True, True)
+
+
+def test_a_method_that_does_not_sample_may_join_a_papers_table(cli, data):
+    command = ["eval", "--paper", "faiththinker", "--method", "grounded", "--data", data, "--dry-run"]
+    assert cli(*command).status == 0 and "no use for --temperature" in cli(*command, "--temperature", 1).err

@@ -114,3 +114,9 @@ def test_a_token_is_checked_and_any_other_address_needs_one(serve, cli, monkeypa
     replies = [requests.post(f"{url}/verify", json=ROWS["verify"], headers={"Authorization": each}) for each in tokens]
     assert [reply.status_code for reply in replies] == [401, 401, 401, 200]
     assert cli("serve", "--port", url.rpartition(":")[2]).status == 2
+
+
+def test_with_a_codebook_only_stance_is_served(serve, tmp_path):
+    (codebook := tmp_path / "targets.yaml").write_text("trams:\n  definition: the planned line\n")
+    url = serve("--method", "grounded", "--codebook", str(codebook))
+    assert [requests.post(f"{url}/{job}", json=ROWS[job]).status_code for job in ("verify", "stance")] == [404, 200]

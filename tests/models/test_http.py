@@ -1,5 +1,7 @@
 import math
+import sqlite3
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -254,3 +256,43 @@ def test_an_unreachable_provider_ends_the_run(groq_at, monkeypatch):
     monkeypatch.setenv("GROQ_API_KEY", "sesame")
     with pytest.raises(veridic.UsageError, match="Cannot open a connection to groq"):
         veridic.verify(**ROWS["verify"], model="groq/big")
+
+
+def test_a_hosted_providers_key_is_in_no_result(server, groq_at, monkeypatch):
+    groq_at(server.url)
+    monkeypatch.setenv("GROQ_API_KEY", "sesame")
+    server.say(failure(400, "Bad request from sesame"))
+    (result,) = veridic.load("verify", model="groq/big").batch([ROWS["verify"]])
+    assert "from [key]" in result.error.message and "sesame" not in result.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    "text", ["It sat, talked, and agreed. " * 700, "委员会批准了" * 3000], ids=["commas", "chinese"]
+)
+def test_a_cut_is_noticed_in_text_with_few_words(server, text):
+    server.say(completion("correct", usage={"prompt_tokens": 4096, "completion_tokens": 1}))
+    (result,) = veridic.load("verify", **server.options).batch([{"answer": "x", "context": text}])
+    assert result.error.kind == "overflow"
+
+
+def test_blank_lines_do_not_put_off_the_timeout(server):
+    server.say(replace(completion("correct"), blanks=600))
+    assert verify(server, timeout=0.3).error.kind == "timeout"
+    server.say(replace(completion("correct"), blanks=2))
+    assert verify(server, timeout=60).verdict == "correct"
+
+
+@pytest.mark.parametrize("body", ["null", {}, {"hello": 1}, "<html>Busy</html>"])
+def test_a_strange_reply_from_a_server_that_has_answered_ends_only_its_row(server, body):
+    server.say("correct", Raw(200, body))
+    first, second = veridic.load("verify", **server.options, concurrency=1, cache=False).batch([ROWS["verify"]] * 2)
+    assert (first.verdict, second.error.kind) == ("correct", "server")
+
+
+def test_a_cache_that_cannot_be_written_loses_no_reply(server, monkeypatch, caplog):
+    def full(*_, **__):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    monkeypatch.setattr("diskcache.Cache.set", full)
+    results = veridic.load("verify", **server.options, concurrency=1).batch([ROWS["verify"]] * 2)
+    assert [each.verdict for each in results] == ["correct"] * 2 and caplog.text.count("disk is full") == 1

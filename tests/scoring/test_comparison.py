@@ -20,6 +20,8 @@ def test_a_clear_difference(claims, scored):
 
 def test_rows_pair_by_content_whatever_their_id_or_order(claims, scored):
     first, second = claims("!!cici", id="same"), claims("ciii!!", start=2)[::-1]
+    for number, result in enumerate(second):
+        result.input["id"] = number
     (pair,) = compare([scored("a", first), scored("b", second)])
     assert (pair.n, pair.difference.value) == (4, 0.25)
 

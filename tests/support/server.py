@@ -4,6 +4,7 @@ import json
 import re
 import socket
 import threading
+import time
 import zlib
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +17,7 @@ class Raw:
     status: int | None
     body: object = ""
     headers: dict = field(default_factory=dict)
+    blanks: int = 0  # Lines that come before the body, ten a second.
 
 
 def completion(text, finish="stop", usage=None, logprobs=None, **message):
@@ -113,9 +115,12 @@ class _Handler(BaseHTTPRequestHandler):
             return
         payload = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         self.send_response(reply.status)
-        for name, value in {"Content-Length": len(payload), **reply.headers}.items():
+        for name, value in {"Content-Length": len(payload) + reply.blanks, **reply.headers}.items():
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
+        for _ in range(reply.blanks):
+            self.wfile.write(b"\n")
+            time.sleep(0.1)
         self.wfile.write(payload)
 
     def log_message(self, *_):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from veridic.batch.runner import program_options
+from veridic.batch.options import program_options
 from veridic.compiled.loading import open_program, with_program
 from veridic.compiled.student import student_in, with_adapter
 from veridic.errors import UsageError

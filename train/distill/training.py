@@ -21,6 +21,7 @@ from peft import LoraConfig, get_peft_model
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
+from veridic.batch.files import drafted
 from veridic.errors import UsageError
 from veridic.models.linear import narrow
 from veridic.models.lora import CONFIG, WEIGHTS, Lora
@@ -105,8 +106,8 @@ def _store(path: Path, weights: dict[str, Any], optimizer: Any, losses: list[flo
     tensors = {f"weight/{name}": weight.detach() for name, weight in weights.items()}
     for name, weight in weights.items():
         tensors |= {f"{part}/{name}": value for part, value in optimizer.state[weight].items()}
-    save_file(tensors, draft := path.with_suffix(".draft"), {"losses": json.dumps(losses)})
-    draft.replace(path)
+    with drafted(path) as draft:
+        save_file(tensors, draft, {"losses": json.dumps(losses)})
 
 
 def _restored(path: Path, weights: dict[str, Any], optimizer: Any) -> list[float]:

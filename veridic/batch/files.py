@@ -18,7 +18,7 @@ def beside(path: Path, suffix: str) -> Path:
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """A file to write, which then takes the place of `path`. So that holds all of the old or all of the new."""
-    draft = beside(path, "draft")
+    draft = beside(path, "veridic-draft")
     try:
         yield draft
         with draft.open("ab") as file:

@@ -47,7 +47,7 @@ def _costs(name: str, method: Method, settings: Settings, results: int, tokens: 
         read, written, where = round(_READINGS * tokens), 0, "on two cores"
         seconds = [read / rate for rate in _READERS]
     elif settings.base_url or is_hosted(str(settings.model)):
-        at_once = min(settings.concurrency or CONCURRENCY, calls)
+        at_once = min(settings.concurrency or CONCURRENCY, calls or 1)
         where = f"if a call takes {_SERVER_SECONDS[0]} to {_SERVER_SECONDS[1]} s and {at_once} run at once"
         seconds = [calls * each / at_once for each in _SERVER_SECONDS]
     else:

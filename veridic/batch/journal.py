@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from veridic.batch.files import beside, digest_of, drafted, writing
-from veridic.batch.manifest import AFRESH, input_hash, manifest_of, store_manifest
+from veridic.batch.manifest import AFRESH, input_hash, manifest_beside, manifest_of, store_manifest
 from veridic.batch.rows import Item, each_result, to_json, within
 from veridic.batch.runner import Runner
 from veridic.batch.sheets import check_rows, is_table, write_table
@@ -63,7 +63,8 @@ class Journal:
             if left:
                 self._check_table()
                 redone = any(kind in retry and kind in BAD_REPLIES for kind in self._errors.values())
-                self._note(limit=limit, retries=self._manifest.get("retries", 0) + redone)
+                retries = self._manifest.get("retries", 0) + redone
+                self._note(limit=limit, retries=retries, map=dict(self._runner.settings.map))
                 for done in self._journalled(within(self._items, limit), retry, fatal):
                     progress(total - left + done, total)
             self._finish()
@@ -119,6 +120,8 @@ class Journal:
     def _recover(self) -> None:
         kept = [path for path in (self._output, self._whole, self._partial) if path.exists() and path.stat().st_size]
         if not kept:
+            if (other := beside(self._output, "manifest.json")).exists() and not manifest_beside(self._output):
+                raise UsageError(f"{other} is not Veridic's, and would be replaced. Choose another output.")
             return
         self._manifest = manifest_of(self._output, kept[0], self._manifest)
         if self._whole in kept:

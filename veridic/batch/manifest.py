@@ -25,15 +25,22 @@ def store_manifest(output: Path, manifest: Mapping[str, Any]) -> None:
     write_whole(beside(output, "manifest.json"), [json.dumps({"format_version": FORMAT_VERSION, **manifest}, indent=2)])
 
 
-def manifest_of(output: Path, kept: Path, identity: Mapping[str, Any]) -> dict[str, Any]:
-    """Raises unless it shows `kept` to be of the run that has this `identity`."""
+def manifest_beside(output: Path) -> dict[str, Any]:
+    """Empty if there is none of ours."""
     try:
         manifest: dict[str, Any] = json.loads(beside(output, "manifest.json").read_bytes())
         newer = manifest["format_version"] > FORMAT_VERSION
     except (OSError, ValueError, KeyError, TypeError):
-        raise UsageError(f"{kept} exists, and no manifest shows it to be this run's. {AFRESH}") from None
+        return {}
     if newer:
-        raise UsageError(f"{kept} was written by a newer Veridic. Upgrade, or choose another output.")
+        raise UsageError(f"{output} was written by a newer Veridic. Upgrade it.")
+    return manifest
+
+
+def manifest_of(output: Path, kept: Path, identity: Mapping[str, Any]) -> dict[str, Any]:
+    """Raises unless it shows `kept` to be of the run that has this `identity`."""
+    if not (manifest := manifest_beside(output)):
+        raise UsageError(f"{kept} exists, and no manifest shows it to be this run's. {AFRESH}")
     if changed := [each for name, now in identity.items() for each in _changes(name, manifest.get(name), now)]:
         raise UsageError(f"{kept} holds a run that differs in its {'; '.join(changed[:4])}. {AFRESH}")
     return manifest

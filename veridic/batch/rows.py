@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from veridic.errors import RowError, UsageError
 from veridic.inputs import Inputs
+from veridic.jobs import Job
 from veridic.types import Result, by_fields
 
 # Legal in JSON, but a terminal obeys the first kind, line readers split at the second, and UTF-8 lacks the third.
@@ -105,3 +106,11 @@ def each_result(path: Path) -> Iterator[Result]:
 
 def read_results(path: Path) -> list[Result]:
     return list(each_result(path))
+
+
+def label_of(fields: Mapping[str, Any], job: Job) -> str:
+    given = fields.get("label")
+    label = "" if given is None else str(given).strip().lower().removesuffix(".0")
+    if not label and fields.get("reference") not in (None, "", []):
+        return job.verdict_of_reference
+    return job.spellings.get(label.replace("_", " "), label)

@@ -9,20 +9,18 @@ from collections.abc import Collection, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from itertools import islice
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import dspy
-import yaml
 
+from veridic.batch.options import choose_method, program_options, resolved
 from veridic.batch.rows import Item, to_json
-from veridic.compiled.artifact import SHIPPED, Artifact, Model, read_artifact, shipped_names
-from veridic.compiled.loading import apply_on, model_of, open_program, with_program
+from veridic.compiled.artifact import SHIPPED, Model, read_artifact, shipped_names
+from veridic.compiled.loading import apply_on, model_of
 from veridic.compiled.stages import apply, fit_of, stages_of
-from veridic.compiled.student import student_in, with_adapter
+from veridic.compiled.student import student_in
 from veridic.digests import digest
-from veridic.errors import KeepsFailing, RowError, UsageError
-from veridic.evidence.decoding import read_text
+from veridic.errors import KeepsFailing, RowError
 from veridic.jobs import Job
 from veridic.metrics.entropy import group_entropy
 from veridic.models.adapter import CompactAdapter
@@ -30,10 +28,8 @@ from veridic.models.faults import ROW_FAULTS, as_row_error
 from veridic.models.form import form_of
 from veridic.models.ledger import Ledger, recording
 from veridic.models.lm import ChatModel, open_engine
-from veridic.models.lora import Lora
 from veridic.programs.calibration import calibration_of
 from veridic.programs.calls import in_thread
-from veridic.programs.stance.codebook import entries_of
 from veridic.settings import Settings
 from veridic.types import Entropy, Failure, Result
 
@@ -172,44 +168,6 @@ class Runner:
         if self.settings.entropy and (value := group_entropy(ledger.entropies)) is not None:
             result.entropy = Entropy(value=value, exact=ledger.entropies_exact)
         return result
-
-
-def resolved(job: Job, settings: Settings) -> tuple[Settings, Lora | None, Artifact | None]:
-    """With what their program and their adapter bring."""
-    artifact = None if settings.program is None else open_program(settings.program)
-    return *with_adapter(job, with_program(job, settings, artifact) if artifact else settings), artifact
-
-
-def choose_method(job: Job, settings: Settings) -> tuple[str, list[str]]:
-    """The method that will really run, and what each row should say about that."""
-    name = settings.method or job.default
-    method = job.method(name)
-    if settings.knowledge is not None and not method.takes("knowledge"):
-        return name, [f"{name} retrieves nothing, so the knowledge was not used."]
-    if settings.knowledge is None and method.without_knowledge:
-        return method.without_knowledge, [f"Without --knowledge, {name} runs as {method.without_knowledge}."]
-    return name, []
-
-
-def program_options(job: Job, name: str, settings: Settings) -> dict[str, Any]:
-    """The settings that go to the program's constructor. One that it has no use for is refused."""
-    options = settings.model_dump(include={"temperature", "stop_early", "threshold", "codebook"}, exclude_defaults=True)
-    for option in options:
-        if not job.method(name).takes(option):
-            raise UsageError(f"The method {name} has no use for --{option.replace('_', '-')}. Leave it out.")
-    if settings.codebook:
-        options["codebook"] = _read_codebook(settings.codebook, settings.encoding)
-    return options
-
-
-def _read_codebook(path: Path, encoding: str | None) -> dict[str, Any]:
-    try:
-        entries = entries_of(
-            yaml.load(read_text(path, encoding), yaml.BaseLoader)
-        )  # In which `No` and `1984` are text.
-    except yaml.YAMLError as error:
-        raise UsageError(f"{path} is not YAML or JSON: {' '.join(str(error).split())}") from None
-    return {target: entry.model_dump() for target, entry in entries.items()}
 
 
 def fingerprint(program: dspy.Module) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from veridic.batch.reading.columns import Columns, plain
+from veridic.batch.reading.columns import OUR_LABEL, Columns, plain
+from veridic.batch.rows import label_of
 from veridic.jobs import JOBS, Job
 from veridic.types import Result
 
@@ -13,14 +14,17 @@ class ResultTable:
 
     def __init__(self, job: Job, results: Callable[[], Iterable[Result]]) -> None:
         self._job, self._results = job, results
-        own, ours = dict[str, None](), dict[str, bool]()
+        own, ours, is_taken = dict[str, None](), dict[str, bool](), False
         for result in results():
+            is_taken |= label_of(result.fields, job) not in ("", *job.verdicts)
             own.update(dict.fromkeys(self._own(result)))
             ours |= {name: ours.get(name, False) or value is not None for name, value in self._ours(result).items()}
         self._own_names = list(own)
         self._our_names = [name for name, is_used in ours.items() if is_used or name in ("verdict", "error")]
         golds = ["label", *["reference"] * bool(job.verdict_of_reference)]
         self._blank = [name for name in golds if name not in Columns([job.inputs]).holders(own)]
+        if is_taken and plain(OUR_LABEL) not in map(plain, own):  # Their `label` holds something else.
+            self._blank.insert(0, OUR_LABEL)
 
     def __iter__(self) -> Iterator[list[Any]]:
         fields = Columns([job.inputs for job in JOBS.values()]).holders(

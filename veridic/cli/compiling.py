@@ -9,8 +9,9 @@ from pathlib import Path
 from rich.console import Console
 
 from veridic.batch.files import write_whole
+from veridic.batch.options import choose_method, program_options
 from veridic.batch.rows import to_json
-from veridic.batch.runner import Runner, choose_method, program_options
+from veridic.batch.runner import Runner
 from veridic.cli.running import report_troubles
 from veridic.cli.terminal import progress_bar, say
 from veridic.compiled.artifact import FORMAT, Artifact

@@ -72,7 +72,8 @@ def run_eval(request: Request, output: Path | None, specs: list[str], max_errors
         open_engine(settings, trial.job.method(trial.method).specialists, lora)
     # By default the folder follows from the command, so that the same command resumes, and another does not collide.
     run = output or Path("runs") / digest(repr(request))[:8]
-    judge, scored, missed, grids = EntailmentJudge() if trajectory else None, [], [], []
+    judge = EntailmentJudge(device=request.options.get("device")) if trajectory else None
+    scored, missed, grids = [], [], []
     for trial in trials:
         with progress_bar(f"{trial.benchmark.name} {trial.name}") as progress:
             scored.append(
@@ -118,7 +119,9 @@ def _plan(request: Request) -> tuple[list[Trial], bool, list[str]]:
         raise UsageError("--paper brings its own benchmarks. Name benchmarks, or a paper.")
     paper = paper_named(request.paper)
     systems = systems_of(request.methods or paper.methods, request.specs, {**paper.options, **options})
-    benchmarks_named(list(paper.benchmarks), None, systems)
+    job = JOBS[benchmarks_named(list(paper.benchmarks), None, systems)[0].job]
+    if options.get("temperature") is None:
+        systems = [each.without_unused_temperature(job) for each in systems]
     trials, absent = paper_trials(paper, systems, replace(request.selection, repeats=request.repeats or paper.repeats))
     notes = [f"The paper's table also has {', '.join(absent)}, whose data was absent."] if absent else []
     return trials, paper.trajectory if request.trajectory is None else request.trajectory, notes

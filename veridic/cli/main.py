@@ -45,7 +45,8 @@ def run(arguments: list[str]) -> int:
     try:
         return typer.main.get_command(app).main(arguments or ["--help"], "veridic", standalone_mode=False) or 0
     except typer.TyperException as error:
-        say(f"Error: {error.format_message().rstrip('.')}. See `veridic {arguments[0]} --help`.")
+        known = [name for name in arguments[:1] if name in (each.name for each in app.registered_commands)]
+        say(f"Error: {error.format_message().rstrip('.')}. See `{' '.join(['veridic', *known])} --help`.")
         return 2
     except (KeyboardInterrupt, typer.Abort):
         return 130

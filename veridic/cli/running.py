@@ -11,10 +11,11 @@ from veridic.api import checked_items
 from veridic.batch.files import beside
 from veridic.batch.forecast import forecast
 from veridic.batch.journal import Journal, whole_results
+from veridic.batch.options import choose_method, program_options, resolved
 from veridic.batch.reading.columns import Columns
 from veridic.batch.reading.sources import Source
 from veridic.batch.rows import Item, Items, require_runnable, to_json, within
-from veridic.batch.runner import Runner, choose_method, program_options, resolved
+from veridic.batch.runner import Runner
 from veridic.cli.display import show
 from veridic.cli.terminal import printable, progress_bar, say
 from veridic.errors import KeepsFailing, UsageError

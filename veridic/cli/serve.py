@@ -40,7 +40,8 @@ def serve(
     if not (token or is_loopback(host)):
         raise UsageError(f"Other machines could reach {host!r}. Put a long secret in {TOKEN_VARIABLE}, or drop --host.")
     (system,) = systems_of([], [], flags["model"])
-    names = jobs or [name for name, job in JOBS.items() if system.enters(job)] or list(JOBS)
+    suited = ["stance"] if system.settings.codebook else [name for name, job in JOBS.items() if system.enters(job)]
+    names = jobs or suited or list(JOBS)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

@@ -40,7 +40,7 @@ class TextFile:
         match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], steps=1, chunk_size=1).best()
         if match is None or "\0" in str(match):
             fix = "Save it as UTF-8, or pass --encoding."
-            raise UsageError(f"{self._name} is not UTF-8, UTF-16 or Windows-1252 text. {fix}")
+            raise UsageError(f"{self._name} is not UTF-8, UTF-16 or Windows-1252 text, or holds NUL bytes. {fix}")
         if match.encoding == "cp1252":
             fix = "If letters look wrong, name its encoding with --encoding."
             log.warning("%s was read as Windows-1252. %s", self._name, fix)

@@ -3,6 +3,8 @@
 DSPy's cache is one per process and belongs to the user's own program; it also ignores which server answered.
 """
 
+import logging
+import sqlite3
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,6 +14,8 @@ import diskcache
 from veridic.errors import UsageError
 from veridic.models.call import Reply
 from veridic.settings import home
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 SIZE_LIMIT = 4 * 2**30
@@ -24,10 +28,10 @@ class ReplyCache:
         folder = home() / f"replies-v{FORMAT_VERSION}"
         try:
             self._disk = diskcache.Cache(str(folder), disk=diskcache.JSONDisk, size_limit=SIZE_LIMIT) if kept else None
-        except OSError as error:
+        except (OSError, sqlite3.Error) as error:
             raise UsageError(f"Cannot keep a cache in {folder}. Set VERIDIC_HOME, or pass --no-cache.") from error
         self._pending: dict[str, Future[Reply]] = {}
-        self._lock = threading.Lock()
+        self._lock, self._has_failed = threading.Lock(), False
 
     def fetch(self, key: str, make: Callable[[], Reply]) -> tuple[Reply, bool]:
         """The reply for `key`, and whether it cost nothing."""
@@ -37,10 +41,10 @@ class ReplyCache:
         if pending is not own:
             return pending.result(), True
         try:
-            stored = None if self._disk is None else self._disk.get(key, retry=True)
+            stored = self._on_disk(lambda disk: disk.get(key, retry=True))
             reply = make() if stored is None else Reply.model_validate(stored)
-            if self._disk is not None and stored is None:
-                self._disk.set(key, reply.model_dump(), retry=True)
+            if stored is None:
+                self._on_disk(lambda disk: disk.set(key, reply.model_dump(), retry=True))
         except BaseException as error:
             own.set_exception(error)
             raise
@@ -49,3 +53,13 @@ class ReplyCache:
                 del self._pending[key]
         own.set_result(reply)
         return reply, stored is not None
+
+    def _on_disk(self, act: Callable[[diskcache.Cache], object]) -> object:
+        """A reply that cannot be kept, as on a full disk, has still been paid for. So the run goes on with it."""
+        try:
+            return None if self._disk is None else act(self._disk)
+        except (OSError, sqlite3.Error) as error:
+            if not self._has_failed:
+                log.warning("The cache in %s failed, and may lack replies from here on: %s.", home(), error)
+            self._has_failed = True
+            return None

@@ -2,6 +2,9 @@
 
 import os
 import re
+import threading
+import time
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -19,6 +22,7 @@ from veridic.settings import KEY_VARIABLE, Settings
 DEFAULT_TIMEOUT = 600.0
 CONNECT_TIMEOUT = 10.0
 LONGEST_WAIT = 60.0
+_SHORTEST_KEY = 6
 
 
 class Rejected(Exception):
@@ -50,6 +54,7 @@ class ServerClient:
     """Posts the request itself: DSPy's client drops the text of errors that are not in OpenAI's envelope."""
 
     address_advice = "Check --base-url (it usually ends in /v1) and --model."
+    _has_answered = False
 
     def __init__(self, settings: Settings) -> None:
         self.address = _checked_url(settings.base_url or "")
@@ -75,7 +80,9 @@ class ServerClient:
     def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
         body = self._exchange("POST", "chat/completions", {"model": self.model, "messages": messages, **options})
         if not isinstance(body, dict) or not body.keys() & {"choices", "error"}:
-            raise Rejected(404, "The reply is not a chat completion")
+            is_fault = self._has_answered or not body  # Otherwise it is some other service.
+            raise Rejected(502 if is_fault else 404, "The reply is not a chat completion")
+        self._has_answered = True
         try:
             return lm15.response_from_openai_chat(body, model=self.model)
         except (lm15.LM15Error, TypeError, ValueError) as error:
@@ -108,9 +115,11 @@ class ServerClient:
 
     def _exchange(self, verb: str, route: str, body: dict[str, Any] | None = None) -> Any:
         url, limits = f"{self.address}/{route}", (CONNECT_TIMEOUT, self._timeout if body else CONNECT_TIMEOUT)
+        deadline = time.monotonic() + limits[1]
         try:
             # A redirect would take the user's text to a server that they did not name.
-            reply = self._session.request(verb, url, json=body, timeout=limits, allow_redirects=False)
+            reply = self._session.request(verb, url, json=body, timeout=limits, allow_redirects=False, stream=True)
+            _read_by(deadline, reply)
         except requests.RequestException as error:
             cause = error.args[0] if error.args else None
             if isinstance(cause, MaxRetryError) or isinstance(error, requests.exceptions.InvalidURL):
@@ -118,7 +127,7 @@ class ServerClient:
                 raise UsageError(
                     f"Cannot open {what} to {self.address}. Start the server, or fix --base-url."
                 ) from None
-            if isinstance(cause, ReadTimeoutError):
+            if isinstance(cause, ReadTimeoutError) or isinstance(error, requests.ReadTimeout):
                 raise _timed_out(self.address, self._timeout) from None
             raise lm15.TransportError(f"{self.address} dropped the connection.") from None
         if reply.status_code >= 300:
@@ -129,10 +138,30 @@ class ServerClient:
             return reply.json()
         except ValueError:
             page = reply.text.lstrip().startswith("<")  # A web page means a wrong address; anything else, a fault.
-            raise Rejected(404 if page else 502, "The reply is not JSON") from None
+            raise Rejected(404 if page and not self._has_answered else 502, "The reply is not JSON") from None
 
     def _redacted(self, text: str) -> str:
         return text.replace(self._key, "[key]") if self._key else text
+
+
+def _read_by(deadline: float, reply: requests.Response) -> None:
+    """A timeout of `requests` is for each read, which a server that sends blank lines while it works never reaches."""
+    is_late = threading.Event()
+
+    def cut() -> None:
+        is_late.set()
+        with suppress(RuntimeError, ValueError, OSError):  # It has just ended by itself.
+            reply.raw.shutdown()
+
+    timer = threading.Timer(deadline - time.monotonic(), cut)
+    timer.daemon = True
+    timer.start()
+    try:
+        _ = reply.content
+    finally:
+        timer.cancel()
+        if is_late.is_set():
+            raise requests.ReadTimeout
 
 
 def _complaint(reply: requests.Response) -> str:
@@ -200,4 +229,12 @@ class HostedClient:
         except lm15.LM15Error as error:
             statuses = {lm15.BillingError: 402, lm15.AuthError: 401, lm15.UnsupportedModelError: 404}
             status = next((code for kind, code in statuses.items() if isinstance(error, kind)), error.status or 400)
-            raise Rejected(status, error.message, error.retry_after) from None
+            raise Rejected(status, _without_keys(error.message), error.retry_after) from None
+
+
+def _without_keys(text: str) -> str:
+    """A provider may repeat the key in its error, and only DSPy knows which variable it came from."""
+    secrets = (value.strip() for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET", name))
+    for secret in sorted((each for each in secrets if len(each) >= _SHORTEST_KEY), key=len, reverse=True):
+        text = text.replace(secret, "[key]")
+    return text

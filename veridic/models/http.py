@@ -38,6 +38,8 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 _NO_MODEL = re.compile(r"model.{0,120}(?:not found|does not exist)|(?:unknown|invalid) model|pinned to", re.IGNORECASE)
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese.
+_A_TOKEN_AT_LEAST = re.compile(rf"[{_UNSPACED}]{{1,3}}|[^\W{_UNSPACED}]{{1,12}}|[,.;:!?](?= )")
 _FREE_THOUGHT = re.compile(r"\s*<think>\s*[^<\s]")  # A form's own think field opens with another tag.
 
 
@@ -163,8 +165,8 @@ class HttpEngine(Engine):
 
 
 def _check_read_whole(call: Call, counted: int | None, reply: str) -> None:
-    """Some servers cut a long prompt and answer anyway. No tokenizer needs much fewer tokens than there are words."""
-    words = sum(len(re.findall(r"\w{1,12}", message["content"])) for message in call.messages)
-    if counted and words > 256 and counted < 0.7 * words:
-        cause = f"The server read only {counted} tokens of a prompt of {words} words."
+    """Some servers cut a long prompt and answer anyway."""
+    pieces = sum(len(_A_TOKEN_AT_LEAST.findall(message["content"])) for message in call.messages)
+    if counted and pieces > 256 and counted < 0.85 * pieces:
+        cause = f"The server read only {counted} tokens of a prompt that has about {pieces} or more."
         raise RowError("overflow", f"{cause} Raise its context size, or shorten the input.", reply)

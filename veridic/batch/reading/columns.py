@@ -16,8 +16,11 @@ _ALIASES = {
     "answer": ("response", "actualoutput", "claim"),
     "context": ("retrievedcontexts", "contexts", "retrievalcontext", "doc"),
     "reference": ("groundtruth", "groundtruths", "expectedoutput"),
+    "label": ("veridiclabel",),
 }
 DEEPEVALS_CONTEXT = "retrievalcontext"  # Beside it, `context` is the ideal one, which the answer was not written from.
+OUR_LABEL = "veridic_label"  # A table has it where the user's own `label` holds no verdicts.
+_WINNERS = {DEEPEVALS_CONTEXT, "veridiclabel"}  # Over the field's own name.
 _COMMON = ("id", "label", "reference")
 
 
@@ -51,7 +54,7 @@ class Columns:
         keys, taken, found = {name: plain(name) for name in names}, set(map(plain, self.chosen.values())), {}
         for each in self.fields:
             wanted = {plain(self.chosen[each])} if each in self.chosen else {each, *_ALIASES.get(each, ())} - taken
-            if DEEPEVALS_CONTEXT in wanted and DEEPEVALS_CONTEXT in keys.values():
+            if wanted & _WINNERS & set(keys.values()):
                 wanted.discard(each)
             if holders := [name for name, key in keys.items() if key in wanted]:
                 exact = self.chosen.get(each, each)  # Beside `id`, an `_id` is another column.

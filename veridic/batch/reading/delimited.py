@@ -63,8 +63,11 @@ def _checked(text: Iterable[str], first: int, dialect: dict[str, Any], where: ob
 def _is_unquoted(text: Callable[[], Iterable[str]], first: int, dialect: dict[str, Any]) -> bool:
     """Many programs write tabs without quoting, so that a cell may just begin with a quotation."""
     try:
-        for _ in _checked(text(), first, dialect, ""):
-            pass
+        spanning = sum("\n" in cell for _, cells in _checked(text(), first, dialect, "") for cell in cells)
     except UsageError:
         return all(line.count('"') % 2 == 0 for line in text())
-    return False
+    if not spanning:
+        return False
+    # Each line is a whole row by itself, so the quotes at two cells' ends only happen to pair.
+    tabs = {line.count("\t") for line in islice(text(), first - 1, None) if line.strip()}
+    return len(tabs) == 1 and tabs != {0}

@@ -40,7 +40,7 @@ def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: obj
     for number, cells in lines:
         if number <= start or not any(cell.strip() for cell in cells):
             continue
-        if all(
+        if len(names) > 1 and all(
             len(cell) < _LONGEST_NAME and plain(cell) == name for cell, name in zip([*cells, ""], bare, strict=False)
         ):
             raise UsageError(f"{where}, line {number}: the header is repeated. If files were joined, delete that line.")
