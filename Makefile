@@ -4,7 +4,7 @@ READY := .venv/.ready
 FOLDERS := signatures programs metrics compiled train eval
 PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
 
-.PHONY: setup demo demo-papers lint test test-full docs shape compiled calibrated stance-reader speed llama-server
+.PHONY: setup demo demo-papers lint test test-full docs shape compiled calibrated stance-reader figures speed llama-server
 
 setup: $(READY)
 
@@ -34,7 +34,7 @@ calibrated-%: setup
 	mkdir -p build && $(BIN)/python -m veridic.train.mixture $* > build/$*-mixture.jsonl
 	$(BIN)/veridic compile $* build/$*-mixture.jsonl --uncalibrated -o compiled/shipped/$*-grounded.json
 
-# The stance reader's adapter, and then its calibration. About an hour on two cores; it resumes.
+# The stance reader's adapter, and then its calibration. It resumes.
 STANCE_CREDIT := VAST's training split (Allaway and McKeown, 2020: New York Times comments, labelled by crowd workers), \
 	and short model-written, model-labelled posts. No row touches a target of SemEval-2016
 
@@ -70,6 +70,10 @@ test: lint
 test-full: test $(PROMPTFOO) llama-server
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]' playwright
 	$(BIN)/python -m pytest tests/full
+
+# The runs that have no stored summary, and then the tables of docs/figures.md.
+figures: setup
+	$(BIN)/python -m benchmarks.figures
 
 speed: setup llama-server
 	$(BIN)/python -m benchmarks.speed

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 import typer
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for name, command in {
+_COMMANDS: dict[str, Callable[..., object]] = {
     "answer": commands.answer,
     "verify": commands.verify,
     "stance": commands.stance,
@@ -33,7 +34,8 @@ for name, command in {
     "compile": compile_command,
     "export": export,
     "distill": distill,
-}.items():
+}
+for name, command in _COMMANDS.items():
     app.command(name, short_help=str(command.__doc__).splitlines()[0])(command)
 
 
@@ -45,7 +47,7 @@ def run(arguments: list[str]) -> int:
     try:
         return typer.main.get_command(app).main(arguments or ["--help"], "veridic", standalone_mode=False) or 0
     except typer.TyperException as error:
-        known = [name for name in arguments[:1] if name in (each.name for each in app.registered_commands)]
+        known = [name for name in arguments[:1] if name in _COMMANDS]
         say(f"Error: {error.format_message().rstrip('.')}. See `{' '.join(['veridic', *known])} --help`.")
         return 2
     except (KeyboardInterrupt, typer.Abort):

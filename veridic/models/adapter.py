@@ -1,9 +1,9 @@
 """The compact adapter: inputs first, then the instructions, then the form of the reply, and nothing else."""
 
-from functools import lru_cache
 from typing import Any
 
 import dspy
+from cachetools.func import lru_cache
 from dspy.adapters.base import Prompt
 from dspy.lm15 import Config, DataPart, Message, Request, Response, TextPart, ThinkingPart
 from dspy.utils.exceptions import AdapterParseError
