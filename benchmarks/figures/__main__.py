@@ -1,0 +1,20 @@
+"""Run what has no stored summary yet, and rewrite the tables of docs/figures.md: `make figures`.
+
+To run something again, delete its summary and its folder in the work folder.
+`VERIDIC_DATA` names the benchmarks' folder.
+"""
+
+import argparse
+from pathlib import Path
+
+from benchmarks.figures.runs import RUNS
+from benchmarks.figures.tables import PAGE, filled
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--only", default="*", help="A pattern for the summaries' names, such as 'vast-*'.")
+parser.add_argument("--work", type=Path, default=Path("build/figures"), help="Where the results stay.")
+options = parser.parse_args()
+for run in RUNS:
+    if run.file.match(f"{options.only}.json") and not run.stored():
+        run.run(options.work)
+PAGE.write_text(filled(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
