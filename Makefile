@@ -64,7 +64,7 @@ lint: setup shape
 	cd build/shape && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 # Slow checks against other programs. It needs Node.js, Chromium, CMake and a C++ compiler.
 test-full: test $(PROMPTFOO) llama-server

@@ -18,13 +18,14 @@ UNQUOTED = {
     "no_position": "It touches the target, and takes no side.",
 }
 
-# The steps of `grounded`, in the form of `sqv`.
-NOTHING_FOUND = "No passage offers one."
-DOUBT = "Does another passage give something else?"
+# The steps of `grounded`, in the form of `sqv`. Where there is a choice, its first word makes it, and what follows only
+# repeats it: a small student cannot learn a choice that is spread over the many words with which a phrase may begin.
+NOTHING_FOUND = "Nothing in the context answers it."
+DOUBT = "Does another passage give a different answer?"
 DOUBT_OF_NOTHING = "Could the passages give it together?"
-RIVAL, NO_RIVAL = "Elsewhere I find {rival}.", "Elsewhere I find nothing."
+RIVAL, NO_RIVAL = "Yes, another gives {rival}.", "No."
 NO_QUOTE = "There is no sentence to quote."
-HOLDS, CLASH, SILENT = "So {answer} holds.", "So the passages disagree.", "That is not what was asked."
+HOLDS, CLASH, SILENT = "So {answer} holds.", "Two answers conflict.", "It is unanswerable."
 
 
 class Asked(dspy.Signature):

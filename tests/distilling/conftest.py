@@ -1,8 +1,11 @@
 """Students with real tokenizers and tiny random weights. They really train, and show no quality."""
 
+import gc
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
+import llguidance.hf
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
@@ -22,6 +25,19 @@ SMALL_OF = {
     "roberta": SMALL,
     "t5": {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 2, "num_decoder_layers": 2, "num_heads": 2},
 }
+
+
+_tokenizer, _guide = lru_cache(8)(AutoTokenizer.from_pretrained), lru_cache(2)(llguidance.hf.from_tokenizer)
+
+
+@pytest.fixture(autouse=True)
+def quick_stages(monkeypatch):
+    """Each stage reads its tokenizers and collects garbage, which would be most of these tests' time."""
+    monkeypatch.setattr(AutoTokenizer, "from_pretrained", lambda path, **how: _tokenizer(Path(path).resolve(), **how))
+    monkeypatch.setattr(llguidance.hf, "from_tokenizer", _guide)
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")

@@ -118,7 +118,7 @@ def test_the_steps_of_grounded_become_a_well_formed_sqv_reply(distill, cli, teac
     teacher.script = lambda body: taught[prompt_of(body)]
     results = cli("answer", "rows.jsonl", "--method", method, *teacher.flags).rows
     assert [(each["verdict"], each["well_formed"]) for each in results] == [(row["label"], True) for row in rows]
-    assert "Elsewhere I find Tomas" in "".join(taught.values()) or method == "sqv-no-antithesis"
+    assert "Yes, another gives Tomas" in "".join(taught.values()) or method == "sqv-no-antithesis"
 
 
 def test_traces_made_elsewhere_as_results_or_as_replies(distill, cli, teacher):

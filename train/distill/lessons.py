@@ -8,7 +8,6 @@ import dspy
 
 from veridic.inputs import Inputs
 from veridic.jobs import Job
-from veridic.programs.answer.candidates import is_rewording
 from veridic.programs.decision import Decision
 from veridic.signatures import distilling as say
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
@@ -16,7 +15,6 @@ from veridic.train.distill.teachers import Call, calls_in
 from veridic.types import Result
 
 _QUOTE_WORDS = 24  # Within a field's bound, at which a longer quote would be ended.
-_RIVAL_WORDS = 8
 _QUOTING = "grounded"
 
 
@@ -68,30 +66,29 @@ def _filled(form: Any, step: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _in_sqv_form(trace: Result, row: Any) -> list[dict[str, str]]:
-    """The candidates that `grounded` weighed: its best is the thesis, and the strongest other the antithesis."""
+    """The candidates that stood in `grounded`. Of two, the earlier in the context is the thesis.
+
+    Rejected ones are left out: a student that is taught to write them learns to answer wrongly.
+    """
     if trace.method != _QUOTING:
         return []
     readings = [step.model_dump() for step in trace.steps if step.stage == "readings"]
-    if not readings:
+    if trace.verdict == UNANSWERABLE:
         parts = say.NOTHING_FOUND, say.DOUBT_OF_NOTHING, say.NO_RIVAL, say.NO_QUOTE, say.SILENT
+    elif trace.verdict == CONFLICT:
+        context = "\n".join(passage.text for passage in row.context)
+        pair = readings[0], next(each for each in readings[1:] if each["answer"] == trace.candidates[1])
+        first, rival = sorted(pair, key=lambda each: context.find(each["quote"]))
+        parts = first["answer"], say.DOUBT, say.RIVAL.format(rival=rival["answer"]), _quoted(rival), say.CLASH
     else:
-        best, *others = readings
-        if trace.verdict == CONFLICT:
-            rival = next(each for each in others if each["answer"] == trace.candidates[1])
-        else:
-            standing = (each for each in others if each["found"] > 0 and len(each["answer"].split()) <= _RIVAL_WORDS)
-            rival = next((each for each in standing if not is_rewording(each["answer"], best["answer"], "")), {})
-        quoted = rival if trace.verdict == CONFLICT else best
-        endings = {CONFLICT: say.CLASH, UNANSWERABLE: say.SILENT}
-        parts = (
-            best["answer"],
-            say.DOUBT,
-            say.RIVAL.format(rival=rival["answer"]) if rival else say.NO_RIVAL,
-            f'"{_clipped(quoted["quote"], quoted["answer"])}"',
-            endings.get(str(trace.verdict), say.HOLDS.format(answer=best["answer"])),
-        )
+        best = readings[0]
+        parts = best["answer"], say.DOUBT, say.NO_RIVAL, _quoted(best), say.HOLDS.format(answer=best["answer"])
     names = ("sub_question", "sub_answer", "counterfactual", "second_look", "evidence", "conclusion")
     return [{name: " ".join(text.split()) for name, text in zip(names, (row.question, *parts), strict=True)}]
+
+
+def _quoted(reading: Mapping[str, Any]) -> str:
+    return f'"{_clipped(reading["quote"], reading["answer"])}"'
 
 
 def _clipped(quote: str, phrase: str) -> str:
