@@ -111,7 +111,7 @@ def test_the_language_identifier_is_loaded_once_before_any_thread_needs_it():
 
 
 def test_an_extracted_answer_ends_with_its_word():
-    from veridic.models.specialists.reading import _whole_words
+    from veridic.models.specialists.extraction import _whole_words
 
     assert _whole_words("in 1568–1609, 4,120 left", 3, 10) == "1568–1609"
     assert _whole_words("in 1568–1609, 4,120 left", 16, 19) == "4,120"
