@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 import veridic
 from veridic.jobs import JOBS
 from veridic.settings import Settings
-from veridic.train.distill import grpo, training
+from veridic.train.distill import grpo, memory, training
 from veridic.train.distill.students import ChatPupil
 from veridic.train.distill.teachers import Call
 
@@ -94,6 +94,14 @@ def test_checkpointed_gradients_give_the_same_student(distill, monkeypatch):
     plain, saving = (load_file(f"{name}/adapter_model.safetensors") for name in ("plain", "out"))
     torch.testing.assert_close(plain, saving)
     assert all(".layers.1." in name for name in plain) and all(weight.any() for weight in saving.values())
+
+
+def test_a_360m_student_checkpoints_long_examples_unless_few_layers_learn(monkeypatch):
+    settings = Settings(device="cpu", precision="float32")
+    pupil = ChatPupil(JOBS["answer"], "sqv", "HuggingFaceTB/SmolLM2-360M-Instruct", settings)
+    monkeypatch.setattr(memory, "free_bytes", lambda device: 20e9)
+    cases = [(1024, 200), (1024, 200, 8), (200, 20)]
+    assert [memory.needs_checkpointing(pupil, *case) for case in cases] == [True, False, False]
 
 
 def test_the_loss_is_of_the_reply_alone(chat):

@@ -21,7 +21,8 @@ def follow(tmp_path, monkeypatch):
     shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "build", "runs", "__pycache__"))
     monkeypatch.chdir(tmp_path / "copy")
     subprocess.run(["make", "shape"], check=True, capture_output=True)
-    monkeypatch.setenv("PYTHONPATH", str(Path("build/shape").resolve()))
+    monkeypatch.setenv("PYTHONPATH", f"{Path('build/shape').resolve()}{os.pathsep}{Path.cwd()}")
+    monkeypatch.setenv("PYTHONSAFEPATH", "1")  # Or the package's other folders would come from the installed checkout.
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
     def blocks(guide):

@@ -82,7 +82,8 @@ def _examples(run: Distillation) -> list[Call]:
 
 def _trained(run: Distillation, examples: list[Call], checkpoint: Path) -> dict[str, float]:
     settings = run.recipe.training
-    checkpointing = needs_checkpointing(run.pupil, *max(map(run.pupil.length, examples), key=sum))
+    longest = max(map(run.pupil.length, examples), key=sum)
+    checkpointing = needs_checkpointing(run.pupil, *longest, None if run.start else settings.layers)
     model = training.adapted(run.pupil, run.start, settings, checkpointing)
     with run.voice.bar("training") as progress:
         losses = training.train(model, run.pupil, examples, settings, checkpoint, progress)

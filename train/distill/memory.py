@@ -13,11 +13,11 @@ from veridic.train.distill.students import Pupil
 
 _GB = 1e9
 _OVERHEAD = 0.7 * _GB
-_KEPT = 2.5  # Numbers that the backward pass keeps of a token, for each output of a linear layer.
+_KEPT = 5.5  # Numbers that training holds of a token for each output of a linear layer, as measured in resident memory.
 _MOST_KEPT = 4.5 * _GB  # On a CPU. Beyond it, a third more time for checkpointing is the smaller cost.
 
 
-def needs_checkpointing(pupil: Pupil, read: int, written: int) -> bool:
+def needs_checkpointing(pupil: Pupil, read: int, written: int, layers: int | None = None) -> bool:
     """Whether activations must be computed again to save memory. Raises if even that will not do."""
     try:
         with quiet_loading(), torch.device("meta"):
@@ -32,8 +32,9 @@ def needs_checkpointing(pupil: Pupil, read: int, written: int) -> bool:
         raise UsageError(f"{pupil.files.name} has no linear layers for LoRA to adapt. Name another student.")
     logits = 3 * 4 * written * (head.out_features if head else 0)
     fixed = _OVERHEAD + size * sum(each.numel() for each in model.parameters()) + logits
-    kept = _KEPT * size * (read + written) * widths
-    least, free = fixed + 3 * kept / config.num_hidden_layers, free_bytes(pupil.device)
+    per_layer = _KEPT * size * (read + written) * widths / config.num_hidden_layers
+    kept = per_layer * min(layers or config.num_hidden_layers, config.num_hidden_layers)
+    least, free = fixed + 2 * per_layer, free_bytes(pupil.device)
     if least > free:
         sizes = f"about {least / _GB:.1f} GB, and {pupil.device.type} has {free / _GB:.1f} GB free"
         raise UsageError(f"Training {pupil.files.name} takes {sizes}. Name a smaller student, or lower --max-length.")
