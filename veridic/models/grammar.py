@@ -18,7 +18,10 @@ lines ::= [^<] | "<" [ =0-9]
 
 
 def grammar_of(form: list[Slot]) -> str:
-    return f"root ::= {_label(form[0]) if is_bare(form) else _fields(form)}{_TEXT}"
+    """Each text is a rule of its own: within a list, llama.cpp would multiply the two bounds and refuse them."""
+    texts = dict(_text(slot) for slot in walk(form) if slot.kind != "label" and not slot.parts)
+    rules = "".join(f"{name} ::= {rule}\n" for name, rule in texts.items())
+    return f"root ::= {_label(form[0]) if is_bare(form) else _fields(form)}{_TEXT}{rules}"
 
 
 def ended_at_bounds(reply: str, form: list[Slot]) -> list[str]:
@@ -40,8 +43,13 @@ def _content(slot: Slot) -> str:
         return _label(slot)
     if slot.parts:
         return f"({_fields(slot.parts)})" + f"{{1,{slot.bound.items}}}" * (slot.kind == "list")
-    most = _most(slot)
-    return f"first {'line' if slot.bound.one_line else 'lines'}{f'{{0,{most - 1}}}' if most else '*'}"
+    return _text(slot)[0]
+
+
+def _text(slot: Slot) -> tuple[str, str]:
+    """A rule's name and its body."""
+    unit, most = "line" if slot.bound.one_line else "lines", _most(slot)
+    return f"{unit}-{most or 'any'}", f"first {unit}{f'{{0,{most - 1}}}' if most else '*'}"
 
 
 def _most(slot: Slot) -> int | None:
