@@ -18,10 +18,9 @@ lines ::= [^<] | "<" [ =0-9]
 
 
 def grammar_of(form: list[Slot]) -> str:
-    """Each text is a rule of its own: within a list, llama.cpp would multiply the two bounds and refuse them."""
-    texts = dict(_text(slot) for slot in walk(form) if slot.kind != "label" and not slot.parts)
-    rules = "".join(f"{name} ::= {rule}\n" for name, rule in texts.items())
-    return f"root ::= {_label(form[0]) if is_bare(form) else _fields(form)}{_TEXT}{rules}"
+    items: list[str] = []
+    root = _label(form[0]) if is_bare(form) else _fields(form, items)
+    return f"root ::= {root}{_TEXT}" + "".join(f"item-{number} ::= {rule}\n" for number, rule in enumerate(items, 1))
 
 
 def ended_at_bounds(reply: str, form: list[Slot]) -> list[str]:
@@ -34,22 +33,21 @@ def ended_at_bounds(reply: str, form: list[Slot]) -> list[str]:
     ]
 
 
-def _fields(form: list[Slot]) -> str:
-    return " ".join(f"{_literal(opening(slot))} {_content(slot)} {_literal(closing(slot))}" for slot in form)
+def _fields(form: list[Slot], items: list[str]) -> str:
+    return " ".join(f"{_literal(opening(slot))} {_content(slot, items)} {_literal(closing(slot))}" for slot in form)
 
 
-def _content(slot: Slot) -> str:
+def _content(slot: Slot, items: list[str]) -> str:
+    """A list's item is added to `items` as a rule. Written in place, llama.cpp multiplies its bounds and refuses."""
     if slot.kind == "label":
         return _label(slot)
+    if slot.parts and slot.kind == "list":
+        items.append(_fields(slot.parts, items))
+        return f"item-{len(items)}{{1,{slot.bound.items}}}"
     if slot.parts:
-        return f"({_fields(slot.parts)})" + f"{{1,{slot.bound.items}}}" * (slot.kind == "list")
-    return _text(slot)[0]
-
-
-def _text(slot: Slot) -> tuple[str, str]:
-    """A rule's name and its body."""
-    unit, most = "line" if slot.bound.one_line else "lines", _most(slot)
-    return f"{unit}-{most or 'any'}", f"first {unit}{f'{{0,{most - 1}}}' if most else '*'}"
+        return _fields(slot.parts, items)
+    most = _most(slot)
+    return f"first {'line' if slot.bound.one_line else 'lines'}{f'{{0,{most - 1}}}' if most else '*'}"
 
 
 def _most(slot: Slot) -> int | None:
