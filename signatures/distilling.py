@@ -19,7 +19,7 @@ UNQUOTED = {
 }
 
 # The steps of `grounded`, in the form of `sqv`. Where there is a choice, its first word makes it, and what follows only
-# repeats it: a small student cannot learn a choice that is spread over the many words with which a phrase may begin.
+# repeats it: greedy decoding passes over a choice that is spread over the many words with which a phrase may begin.
 NOTHING_FOUND = "Nothing in the context answers it."
 DOUBT = "Does another passage give a different answer?"
 DOUBT_OF_NOTHING = "Could the passages give it together?"

@@ -68,7 +68,7 @@ def _filled(form: Any, step: Mapping[str, Any]) -> dict[str, Any]:
 def _in_sqv_form(trace: Result, row: Any) -> list[dict[str, str]]:
     """The candidates that stood in `grounded`. Of two, the earlier in the context is the thesis.
 
-    Rejected ones are left out: a student that is taught to write them learns to answer wrongly.
+    Rejected ones are left out, so that no student is trained to write a wrong answer.
     """
     if trace.method != _QUOTING:
         return []
