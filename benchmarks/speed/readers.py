@@ -32,7 +32,7 @@ def _apart(loaded: weights.Weights, states: list[torch.Tensor], replies: list[li
 @contextmanager
 def _without_savings() -> Iterator[None]:
     with ExitStack() as stack:
-        for name in ("narrow_positions", "keep_positions"):
+        for name in ("narrow_positions", "keep_positions", "fuse_activations"):
             stack.enter_context(patch.object(weights, name, lambda model: None))
         stack.enter_context(patch.object(text_to_text, "_kept_states", text_to_text._states))
         stack.enter_context(patch.object(text_to_text, "_likelihoods", _apart))

@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 import veridic
 from veridic.models.adapter import CompactAdapter
 from veridic.models.call import Call
-from veridic.models.embedded import attention, batcher, engine, forward, hardware
+from veridic.models.embedded import batcher, engine, forward, hardware, memory
 from veridic.models.form import Slot
 from veridic.models.lm import ChatModel
 from veridic.settings import Settings
@@ -86,7 +86,7 @@ def together(running, calls):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_batched_replies_with_shared_prefixes_match_generate(build, family, monkeypatch):
     monkeypatch.setattr(batcher, "STEP_TOKENS", 40)
-    monkeypatch.setattr(attention, "GROWTH", 4)
+    monkeypatch.setattr(memory, "GROWTH", 4)
     folder, model, tokenizer = build(family)
     texts, running = ["Hello", SHARED, f"{SHARED} When?", f"{SHARED} Why is that so?", SHARED], opened(folder)
     expected = []
@@ -149,7 +149,7 @@ def test_a_batch_that_runs_out_of_memory_is_split_and_gives_the_same_replies(bui
 
     def cramped(self, chunks):
         is_writing = all(len(new) == 1 for _, new in chunks)  # So some fail in the middle of their replies.
-        if (is_writing and len(chunks) > 1) or any(len(memory.tokens) > 300 for memory, _ in chunks):
+        if (is_writing and len(chunks) > 1) or any(len(each.tokens) > 300 for each, _ in chunks):
             failures.append(len(chunks))
             raise error
         return real(self, chunks)

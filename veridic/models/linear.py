@@ -5,15 +5,17 @@ sequences take a step together.
 """
 
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import cast
 
 import torch
 
+from veridic.models.fusing import Maker, fuse
+
 _USUAL_ROWS = 16
 _HEAD_WIDTH = 16  # A layer with fewer outputs gives a model's scores, and costs nothing.
 _MIXED = 64  # Inputs that share an outlier among them.
+_ROUNDING = 2.0**23  # Added to a float32, it rounds it, and leaves the whole number in its lowest bits.
 
 
 class LaidOutLinear(torch.nn.Module):
@@ -44,27 +46,29 @@ class Int8Linear(torch.nn.Module):
         super().__init__()
         # Without VNNI, two products are added in 16 bits, which a weight of 8 would overflow.
         largest = 127 if any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_vnni", "avx_vnni")) else 63
-        whole, scales = _rounded(layer.weight.detach().float(), largest)
+        scaled, scales = _scaled(layer.weight.detach().float(), largest)
+        whole = scaled.round_()
         self._scales, self._zeros = scales.flatten(), torch.zeros(layer.out_features, dtype=torch.long)
         self._offsets = -128 * whole.sum(1) * self._scales  # The fast routine takes its inputs unsigned.
         self._weight = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), [_USUAL_ROWS, layer.in_features])
         self._bias = None if layer.bias is None else layer.bias.detach().float()
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        whole, scales = _rounded(rows.float(), 127)
+        scaled, scales = _scaled(rows.float(), 127)
+        unsigned = scaled.add_(_ROUNDING + 128).view(torch.int32).to(torch.uint8)
         weights = self._weight, self._scales, self._zeros, self._offsets
         out: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
-            whole.add_(128).to(torch.uint8), 1.0, 0, *weights, 1.0, 0, torch.float32, "none", [], ""
+            unsigned, 1.0, 0, *weights, 1.0, 0, torch.float32, "none", [], ""
         )
         return out.mul_(scales) if self._bias is None else out.mul_(scales).add_(self._bias)
 
 
-def _rounded(rows: torch.Tensor, largest: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Rotated, as whole numbers up to `largest`, and each row's scale."""
+def _scaled(rows: torch.Tensor, largest: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Rotated and scaled to at most `largest`, and each row's scale."""
     size = math.gcd(rows.shape[-1], _MIXED)
     rotated = (rows.reshape(-1, size) @ _rotation(size)).view(rows.shape)
-    scales = rotated.abs().amax(-1, keepdim=True).clamp_(min=1e-12) / largest
-    return rotated.div_(scales).round_(), scales
+    scales = rotated.amin(-1, keepdim=True).neg_().maximum(rotated.amax(-1, keepdim=True)).clamp_(min=1e-12) / largest
+    return rotated.div_(scales), scales
 
 
 @cache
@@ -96,7 +100,9 @@ def lay_out(model: torch.nn.Module, dtype: torch.dtype) -> None:
     """For inference, where this is faster. With int8, all but the linear layers is in float32."""
     if has_routines(next(model.parameters()).device):
         is_int8 = dtype == torch.int8
-        _replace(model.requires_grad_(False), Int8Linear if is_int8 else lambda layer: LaidOutLinear(layer, dtype))
+        made: Maker = Int8Linear if is_int8 else lambda layer: LaidOutLinear(layer, dtype)
+        fuse(model.requires_grad_(False), made)
+        _replace(model, made)
         for weight in model.parameters():  # Or these few would keep the whole of a mapped file in memory.
             weight.data = weight.data.clone()
         if is_int8:
@@ -110,7 +116,7 @@ def narrow(model: torch.nn.Module, dtype: torch.dtype) -> None:
     _replace(model, lambda layer: NarrowLinear(layer, dtype))
 
 
-def _replace(model: torch.nn.Module, made: Callable[[torch.nn.Linear], torch.nn.Module]) -> None:
+def _replace(model: torch.nn.Module, made: Maker) -> None:
     """One layer at a time, so that the model's weights are never in memory twice."""
     plain = (name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear)
     for name in [name for name in plain if ".lora_" not in name]:  # peft looks into its own.

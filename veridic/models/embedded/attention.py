@@ -1,84 +1,80 @@
-"""Attention for sequences that lie end to end in one row, each over keys and values of its own."""
+"""Attention for sequences that lie end to end in one row, each over its own places on a shelf.
 
-from dataclasses import dataclass, field
+Writing a token is bound by the time that memory takes to deliver keys and values. So neighbours on one shelf attend
+in one product, which takes in their common start once, and a mask keeps each from the others' tokens.
+"""
+
+from itertools import groupby
 from typing import Any
 
 import torch
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 
-# Keys and values grow by so many tokens at a time, and the rest is masked. On a CPU each new shape in bfloat16
-# compiles a routine of its own, and a slice of a longer tensor is copied.
-GROWTH = 128
+from veridic.models.embedded.memory import Chunk, grown, taken
+
 _FEW_TOKENS = 32  # Up to here, two plain products beat a CPU's fused routine: in bfloat16, for one token, tenfold.
-
-Layers = dict[Any, tuple[torch.Tensor, torch.Tensor]]  # Each layer's keys and values, by head and then by token.
-
-
-@dataclass(eq=False)
-class Memory:
-    """The tokens that the model has read of one sequence, and what it keeps of them."""
-
-    capacity: int  # The most tokens that it may come to hold.
-    tokens: list[int] = field(default_factory=list)
-    layers: Layers = field(default_factory=dict)
-    cache: Any = None
-
-    def __post_init__(self) -> None:
-        self.capacity += -self.capacity % GROWTH
+_NOWHERE = 2**31  # The position of a token that is not the sequence's own.
 
 
-Chunk = tuple[Memory, list[int]]
+class _Group:
+    """Chunks on one shelf. Their tokens get its next places."""
+
+    def __init__(self, chunks: list[Chunk]) -> None:
+        self._chunks, self._shelf = chunks, chunks[0][0].shelf
+        self._start = self._shelf.size
+        for memory, tokens in chunks:
+            memory.places += range(self._shelf.size, self._shelf.size + len(tokens))
+            self._shelf.size += len(tokens)
+        self.count = self._shelf.size - self._start
+        self._masks: dict[object, torch.Tensor] = {}
+        # A long chunk is bound by arithmetic, so it is worth a copy to leave out its neighbours' places.
+        own = chunks[0][0].places
+        is_apart = _is_long(chunks[0]) and grown(len(own)) < grown(self._shelf.size)
+        self._only = torch.tensor(own + own[:1] * (grown(len(own)) - len(own))) if is_apart else None
+
+    def attend(self, layer: Any, query: torch.Tensor, *new: torch.Tensor, scale: float, window: int | None) -> Any:
+        pair = self._shelf.store(layer, self._start, *new)
+        keys, values = pair if self._only is None else taken(pair, self._only)
+        heads, _, width = query.shape
+        if self.count <= _FEW_TOKENS and query.is_cpu:  # The heads that share keys are rows of one product.
+            mask = self._mask(keys, window, heads // len(keys))
+            scores = torch.baddbmm(mask, query.reshape(len(keys), -1, width), keys.mT, alpha=scale)
+            return torch.bmm(scores.softmax(2), values).view(heads, self.count, -1)
+        given = query[None], keys[None], values[None], self._mask(keys, window, 1)
+        return scaled_dot_product_attention(*given, scale=scale, enable_gqa=True)[0]
+
+    def _mask(self, keys: torch.Tensor, window: int | None, times: int) -> torch.Tensor:
+        """Made once, for all layers."""
+        if (key := (window, times)) not in self._masks:
+            behind = torch.cat([self._distances(chunk, keys.shape[1]) for chunk in self._chunks]).to(keys.device)
+            unseen = (behind < 0) | (behind >= (window or _NOWHERE))
+            self._masks[key] = keys.new_zeros(unseen.shape).masked_fill(unseen, -torch.inf).repeat(times, 1)
+        return self._masks[key]
+
+    def _distances(self, chunk: Chunk, size: int) -> torch.Tensor:
+        """How far each key lies behind each of the chunk's tokens."""
+        memory, tokens = chunk
+        own, positions = torch.arange(len(memory.places)), torch.full((size,), _NOWHERE)
+        positions[torch.tensor(memory.places) if self._only is None else own] = own
+        return own[-len(tokens) :, None] - positions
 
 
-def write(memory: Memory, start: int, layers: Layers, count: int) -> None:
-    """Copy the first `count` positions of `layers` into `memory`, from `start` on."""
-    for layer, (key, value) in layers.items():
-        _store(memory, layer, start, key[:, :count], value[:, :count])
-
-
-def _store(
-    memory: Memory, layer: Any, start: int, key: torch.Tensor, value: torch.Tensor
-) -> tuple[torch.Tensor, torch.Tensor]:
-    end = start + key.shape[1]
-    keys, values = memory.layers.get(layer) or (key[:, :0], value[:, :0])
-    if keys.shape[1] < end:
-        more = (0, 0, 0, end + -end % GROWTH - keys.shape[1])
-        keys, values = memory.layers[layer] = pad(keys, more).contiguous(), pad(values, more).contiguous()
-    keys[:, start:end], values[:, start:end] = key, value
-    return keys, values
+def _is_long(chunk: Chunk) -> bool:
+    return len(chunk[1]) > _FEW_TOKENS
 
 
 class Step:
-    """One pass over `chunks`. Its masks are made once, for all layers."""
+    """One pass over `chunks`."""
 
     def __init__(self, chunks: list[Chunk]) -> None:
-        self._memories, self._sizes = [memory for memory, _ in chunks], [len(tokens) for _, tokens in chunks]
-        self._masks: dict[object, torch.Tensor] = {}
+        runs = groupby(chunks, lambda chunk: chunk[0] if _is_long(chunk) else chunk[0].shelf)
+        self._groups = [_Group(list(run)) for _, run in runs]
 
     def attend(self, layer: Any, *states: torch.Tensor, scale: float, window: int | None) -> torch.Tensor:
-        outputs = []
-        for memory, query, key, value in zip(
-            self._memories, *(each[0].split(self._sizes, 1) for each in states), strict=True
-        ):
-            heads, count, width = query.shape
-            keys, values = _store(memory, layer, len(memory.tokens), key, value)
-            if count <= _FEW_TOKENS and query.is_cpu:  # The heads that share keys are rows of one product.
-                mask = self._mask(memory, count, keys, window, heads // len(keys))
-                scores = torch.baddbmm(mask, query.reshape(len(keys), -1, width), keys.mT, alpha=scale)
-                outputs.append(torch.bmm(scores.softmax(2), values).view(heads, count, -1))
-            else:
-                given = query[None], keys[None], values[None], self._mask(memory, count, keys, window, 1)
-                outputs.append(scaled_dot_product_attention(*given, scale=scale, enable_gqa=True)[0])
+        sizes = [group.count for group in self._groups]
+        parts = zip(self._groups, *(each[0].split(sizes, 1) for each in states), strict=True)
+        outputs = [group.attend(layer, *own, scale=scale, window=window) for group, *own in parts]
         return torch.cat(outputs, 1).transpose(0, 1).contiguous()[None]
-
-    def _mask(self, memory: Memory, count: int, keys: torch.Tensor, window: int | None, times: int) -> torch.Tensor:
-        key = memory, keys.shape[1], window, times
-        if key not in self._masks:
-            start = len(memory.tokens)
-            seen = torch.ones(count, keys.shape[1], dtype=torch.bool, device=keys.device).tril(start)
-            seen = seen.triu(start + 1 - window) if window else seen
-            self._masks[key] = keys.new_zeros(seen.shape).masked_fill(~seen, -torch.inf).repeat(times, 1)
-        return self._masks[key]
 
 
 def attend(

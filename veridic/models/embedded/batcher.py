@@ -10,14 +10,15 @@ from dataclasses import dataclass, field
 import torch
 
 from veridic.errors import RowError
-from veridic.models.embedded.attention import Chunk, Memory, write
 from veridic.models.embedded.forward import Forward
 from veridic.models.embedded.hardware import is_out_of_memory, out_of_memory
+from veridic.models.embedded.memory import Chunk, Memory, Shelf, by_shelf, tidy
 from veridic.models.embedded.prefixes import WORTH_SHARING, Prefixes, common_length
 from veridic.models.embedded.writer import Writing
 
 STEP_TOKENS = 512  # Long prompts are read in pieces, which bounds the memory of a step.
 KEPT_SHARE = 0.25  # Of the room, for prefixes however busy the model is. They also have what is idle.
+MOST_ON_A_SHELF = 12  # Each of them multiplies with the others' own tokens too, to no use.
 
 
 @dataclass(eq=False)
@@ -114,6 +115,7 @@ class Batcher:
     def _plan(self) -> dict[Task, Chunk]:
         chunks: dict[Task, Chunk] = {}
         left = self._step_tokens
+        tidy(task.memory for task in self._running)
         for task in self._running:
             memory = task.memory
             if not memory.tokens and self._room and not (left > 0 and self._start(task)):
@@ -125,19 +127,23 @@ class Batcher:
                 left -= len(unread)
             if unread:
                 chunks[task] = (memory, unread)
-        return chunks
+        shelves = list(by_shelf(task.memory for task in chunks))
+        return dict(sorted(chunks.items(), key=lambda pair: (shelves.index(pair[0].memory.shelf), len(pair[1][1]))))
 
     def _start(self, task: Task) -> bool:
         """Give `task` the longest start of its prompt that is read. False if an earlier task is reading more."""
-        source = max((each.memory for each in self._running), key=lambda it: common_length(it.tokens, task.wanted))
-        live, kept = common_length(source.tokens, task.wanted), self._prefixes.known(task.wanted)
-        earlier = self._running[: self._running.index(task)]
-        if any(common_length(other.wanted, task.wanted) >= max(live, kept) + WORTH_SHARING for other in earlier):
+        live = {each.memory: common_length(each.memory.tokens, task.wanted) for each in self._running}
+        source, kept = max(live, key=live.__getitem__), self._prefixes.known(task.wanted)
+        known, earlier = max(live[source], kept), self._running[: self._running.index(task)]
+        if any(common_length(other.wanted, task.wanted) >= known + WORTH_SHARING for other in earlier):
             return False
         self._prefixes.shrink(self._room - self._held())
-        if live > kept:
-            write(task.memory, 0, source.layers, live)
-            task.memory.tokens = source.tokens[:live]
+        neighbours = [each for own in by_shelf(live).values() if len(own) < MOST_ON_A_SHELF for each in own]
+        if hosts := [each for each in neighbours if live[each] > max(known - WORTH_SHARING, len(task.wanted) / 2)]:
+            host = max(hosts, key=live.__getitem__)
+            task.memory.join(host, live[host])
+        elif live[source] > kept:
+            task.memory.start(task.wanted[:known], source.shelf.copied(source.places[:known]))
         else:
             self._prefixes.restore(task.memory, task.wanted)
         return True
@@ -153,13 +159,13 @@ class Batcher:
         except StopIteration:
             if self._room:
                 self._prefixes.keep(task.memory)
-            task.memory.layers.clear()  # Its caller may be slow to let go.
             self._end(task, None)
         except RowError as error:
             self._end(task, error)
 
     def _end(self, task: Task, error: Exception | None) -> None:
         self._running.remove(task)
+        task.memory.shelf = Shelf()  # Its caller may be slow to let go.
         if error is None:
             task.done.set_result(None)
         else:

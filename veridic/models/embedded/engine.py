@@ -10,11 +10,11 @@ import torch
 from veridic.errors import RowError
 from veridic.models import ledger
 from veridic.models.call import Call, Reply
-from veridic.models.embedded.attention import Memory
 from veridic.models.embedded.batcher import Batcher, Task
 from veridic.models.embedded.forward import forward_for
 from veridic.models.embedded.hardware import pick_device, pick_dtype, working_memory
 from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_model, stops_of
+from veridic.models.embedded.memory import Memory
 from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.embedded.writer import Writer
 from veridic.models.engine import Engine
@@ -24,7 +24,7 @@ from veridic.models.lora import Lora, identity_of
 from veridic.settings import DEFAULT_MODEL, Settings
 
 _CONCURRENCY = 48  # A step reads all the weights, however few requests share it.
-DECODING_VERSION = 1  # Part of every cache key. Raise it with any change to how replies are written.
+DECODING_VERSION = 2  # Part of every cache key. Raise it with any change to how replies are written.
 
 
 class Runtime:

@@ -10,7 +10,8 @@ from typing import Any, Protocol
 import torch
 from transformers import AttentionInterface
 
-from veridic.models.embedded.attention import GROWTH, Chunk, Memory, Step, attend
+from veridic.models.embedded.attention import Step, attend
+from veridic.models.embedded.memory import GROWTH, Chunk, Memory
 
 _ATTENTION = "veridic_packed"
 AttentionInterface.register(_ATTENTION, attend)
@@ -47,7 +48,7 @@ class Packed:
         return logits.float().cpu()
 
     def rewind(self, memory: Memory, length: int) -> None:
-        del memory.tokens[length:]
+        del memory.tokens[length:], memory.places[length:]
 
 
 class OneByOne:
@@ -95,8 +96,8 @@ def forward_for(model: Any, is_rounded: bool = False) -> Forward:
         difference = (packed([(memory, tokens[3:])])[0] - expected).norm() / expected.norm()
     except (NotImplementedError, TypeError, ValueError, RuntimeError, AttributeError):
         difference = torch.tensor(torch.inf)
-    if not memory.layers or not difference < (1e-3 if model.dtype == torch.float32 and not is_rounded else 0.1):
+    if not memory.shelf.layers or not difference < (1e-3 if model.dtype == torch.float32 and not is_rounded else 0.1):
         model.set_attn_implementation(own_attention)
         return OneByOne(model)
-    packed.token_bytes = sum(tensor.nbytes for pair in memory.layers.values() for tensor in pair) // GROWTH
+    packed.token_bytes = sum(tensor.nbytes for pair in memory.shelf.layers.values() for tensor in pair) // GROWTH
     return packed

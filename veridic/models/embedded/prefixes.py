@@ -7,7 +7,7 @@ many rows follow them, and they outlast those rows, since every use of a piece i
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from veridic.models.embedded.attention import Layers, Memory, write
+from veridic.models.embedded.memory import Layers, Memory, Shelf
 
 WORTH_SHARING = 16
 MOST_PIECES = 64  # A row's next stage follows at once, and a long run should hold no more than a short one.
@@ -50,19 +50,16 @@ class Prefixes:
     def restore(self, memory: Memory, tokens: list[int]) -> None:
         """Start `memory` with as many of the first `tokens` as are held."""
         last, end = self._find(tokens)
-        memory.tokens = tokens[:end]
+        memory.start(tokens[:end], Shelf(size=end))
         for piece in last.lineage() if last else ():
-            write(memory, piece.start, piece.layers, end - piece.start)
+            for layer, pair in piece.layers.items():
+                memory.shelf.store(layer, piece.start, *(each[:, : end - piece.start] for each in pair))
             end = piece.start
 
     def keep(self, memory: Memory) -> None:
         parent, start = self._find(memory.tokens)
-        end = len(memory.tokens)
-        if end - start >= WORTH_SHARING:
-            layers = {
-                layer: (keys[:, start:end].clone(), values[:, start:end].clone())
-                for layer, (keys, values) in memory.layers.items()
-            }
+        if len(memory.tokens) - start >= WORTH_SHARING:
+            layers = memory.shelf.copied(memory.places[start:]).layers
             self._use(_Piece(memory.tokens[:], start, layers, parent))
 
     def shrink(self, size: int) -> None:

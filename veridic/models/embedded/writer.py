@@ -189,4 +189,6 @@ class Writer:
         if (top_p := self._call.top_p) and top_p < 1:
             ranked, order = shares.sort(descending=True)
             shares[order[ranked.cumsum(0) - ranked >= top_p]] = 0
-        return int(torch.multinomial(shares, 1, generator=self._random))
+        sums = shares.cumsum(0, dtype=torch.float64)  # Over a vocabulary, `multinomial` takes ten times as long.
+        drawn = torch.rand((), generator=self._random, dtype=torch.float64)
+        return int(torch.searchsorted(sums, drawn * sums[-1], right=True))

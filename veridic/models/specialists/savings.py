@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from safetensors import safe_open
+from transformers.activations import NewGELUActivation
 
 
 def narrow_positions(model: Any) -> None:
@@ -44,6 +45,12 @@ def _to_those_in_use(attention: Any, args: Any, given: dict[str, Any]) -> tuple[
     middle = len(table) // 2
     attention.pos_ebd_size = span = min(middle, int(given["relative_pos"].max()) + 1)
     return args, given | {"rel_embeddings": table[middle - span : middle + span]}
+
+
+def fuse_activations(model: Any) -> None:
+    """T5 spells its GELU out in eight operations. torch has one for the same formula."""
+    for name in [name for name, module in model.named_modules() if type(module) is NewGELUActivation]:
+        model.set_submodule(name, torch.nn.GELU(approximate="tanh"))
 
 
 def leave_vocabulary_on_disk(model: Any, folder: Path) -> None:

@@ -18,7 +18,12 @@ from veridic.errors import RowError, UsageError
 from veridic.models.hub import quiet_loading
 from veridic.models.linear import lay_out
 from veridic.models.lora import Lora
-from veridic.models.specialists.savings import keep_positions, leave_vocabulary_on_disk, narrow_positions
+from veridic.models.specialists.savings import (
+    fuse_activations,
+    keep_positions,
+    leave_vocabulary_on_disk,
+    narrow_positions,
+)
 
 MOST_TOKENS = 2048  # For the models whose positions are relative, and which so name no limit of their own.
 
@@ -90,4 +95,5 @@ def fresh(folder: Path, name: str, auto_class: Any, device: torch.device) -> Wei
         raise UsageError(f"Cannot load {name}: its weights lack {min(missing)}.")
     model = model.to(device).eval()
     narrow_positions(model)
+    fuse_activations(model)
     return Weights(model, tokenizer)
