@@ -81,7 +81,9 @@ def _lines(method: str, options: Namespace, contenders: tuple[str, ...]) -> Iter
         _watched(
             engine.EmbeddedEngine, "generate", lambda call, reply: replies.update({call.model_dump_json(): reply})
         ),
-        _watched(forward.Packed, "__call__", lambda chunks, _: computed.append(sum(len(new) for _, new in chunks))),
+        _watched(
+            forward.Packed, "__call__", lambda chunks, _: computed.append(sum(len(each.tokens) for each in chunks))
+        ),
     ):
         ours = timed(first, rows)
     yield ours.line("ours", ours)

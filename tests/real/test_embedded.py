@@ -101,12 +101,12 @@ def test_batched_replies_with_shared_prefixes_match_generate(build, family, monk
 
 @pytest.fixture
 def steps(monkeypatch):
-    """The number of new tokens of each sequence, in each step of the model."""
+    """The number of new tokens of each sequence, without guesses, in each step of the model."""
     seen, real = [], forward.Packed.__call__
     monkeypatch.setattr(
         forward.Packed,
         "__call__",
-        lambda self, chunks: seen.append([len(new) for _, new in chunks]) or real(self, chunks),
+        lambda self, chunks: seen.append([len(each.tokens) - each.guessed for each in chunks]) or real(self, chunks),
     )
     return seen
 
@@ -148,8 +148,8 @@ def test_a_batch_that_runs_out_of_memory_is_split_and_gives_the_same_replies(bui
     expected, failures = [running.generate(each).text for each in calls], []
 
     def cramped(self, chunks):
-        is_writing = all(len(new) == 1 for _, new in chunks)  # So some fail in the middle of their replies.
-        if (is_writing and len(chunks) > 1) or any(len(each.tokens) > 300 for each, _ in chunks):
+        is_writing = all(len(each.tokens) < 9 for each in chunks)  # So some fail in the middle of their replies.
+        if (is_writing and len(chunks) > 1) or any(len(each.memory.tokens) > 300 for each in chunks):
             failures.append(len(chunks))
             raise error
         return real(self, chunks)

@@ -20,15 +20,15 @@ class _Group:
     """Chunks on one shelf. Their tokens get its next places."""
 
     def __init__(self, chunks: list[Chunk]) -> None:
-        self._chunks, self._shelf = chunks, chunks[0][0].shelf
+        self._chunks, self._shelf = chunks, chunks[0].memory.shelf
         self._start = self._shelf.size
-        for memory, tokens in chunks:
+        for memory, tokens, _ in chunks:
             memory.places += range(self._shelf.size, self._shelf.size + len(tokens))
             self._shelf.size += len(tokens)
         self.count = self._shelf.size - self._start
         self._masks: dict[object, torch.Tensor] = {}
         # A long chunk is bound by arithmetic, so it is worth a copy to leave out its neighbours' places.
-        own = chunks[0][0].places
+        own = chunks[0].memory.places
         is_apart = _is_long(chunks[0]) and grown(len(own)) < grown(self._shelf.size)
         self._only = torch.tensor(own + own[:1] * (grown(len(own)) - len(own))) if is_apart else None
 
@@ -53,21 +53,21 @@ class _Group:
 
     def _distances(self, chunk: Chunk, size: int) -> torch.Tensor:
         """How far each key lies behind each of the chunk's tokens."""
-        memory, tokens = chunk
+        memory, tokens, _ = chunk
         own, positions = torch.arange(len(memory.places)), torch.full((size,), _NOWHERE)
         positions[torch.tensor(memory.places) if self._only is None else own] = own
         return own[-len(tokens) :, None] - positions
 
 
 def _is_long(chunk: Chunk) -> bool:
-    return len(chunk[1]) > _FEW_TOKENS
+    return len(chunk.tokens) > _FEW_TOKENS
 
 
 class Step:
     """One pass over `chunks`."""
 
     def __init__(self, chunks: list[Chunk]) -> None:
-        runs = groupby(chunks, lambda chunk: chunk[0] if _is_long(chunk) else chunk[0].shelf)
+        runs = groupby(chunks, lambda chunk: chunk.memory if _is_long(chunk) else chunk.memory.shelf)
         self._groups = [_Group(list(run)) for _, run in runs]
 
     def attend(self, layer: Any, *states: torch.Tensor, scale: float, window: int | None) -> torch.Tensor:

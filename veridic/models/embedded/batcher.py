@@ -11,8 +11,9 @@ import torch
 
 from veridic.errors import RowError
 from veridic.models.embedded.forward import Forward
+from veridic.models.embedded.guessing import guess
 from veridic.models.embedded.hardware import is_out_of_memory, out_of_memory
-from veridic.models.embedded.memory import Chunk, Memory, Shelf, by_shelf, tidy
+from veridic.models.embedded.memory import Chunk, Memory, Shelf, by_shelf, grown, tidy
 from veridic.models.embedded.prefixes import WORTH_SHARING, Prefixes, common_length
 from veridic.models.embedded.writer import Writing
 
@@ -28,6 +29,7 @@ class Task:
     timeout: float | None
     abandoned: threading.Event
     wanted: list[int] = field(default_factory=list)  # The tokens whose next logits the writer waits for.
+    is_writing: bool = False  # A lone label is scored in one step, and has no use for guesses.
     done: Future[None] = field(default_factory=Future)
     submitted: float = field(default_factory=time.monotonic)
 
@@ -102,7 +104,7 @@ class Batcher:
                 self._advance(task, None)
 
     def _held(self) -> int:
-        return sum(task.memory.capacity for task in self._running)
+        return sum(grown(task.memory.capacity) for task in self._running)
 
     def _drop_overdue(self) -> None:
         for task in list(self._running):
@@ -121,14 +123,17 @@ class Batcher:
             if not memory.tokens and self._room and not (left > 0 and self._start(task)):
                 continue
             self._forward.rewind(memory, min(common_length(memory.tokens, task.wanted), len(task.wanted) - 1))
-            unread = task.wanted[len(memory.tokens) :]
+            unread, guessed = task.wanted[len(memory.tokens) :], list[int]()
             if self._room and len(unread) > WORTH_SHARING:
                 unread = unread[: max(left, 0)]
                 left -= len(unread)
+            elif self._room and task.is_writing:
+                guessed = guess(task.wanted)[: max(memory.capacity - len(task.wanted), 0)]
             if unread:
-                chunks[task] = (memory, unread)
+                chunks[task] = Chunk(memory, unread + guessed, len(guessed))
         shelves = list(by_shelf(task.memory for task in chunks))
-        return dict(sorted(chunks.items(), key=lambda pair: (shelves.index(pair[0].memory.shelf), len(pair[1][1]))))
+        order = sorted(chunks, key=lambda task: (shelves.index(task.memory.shelf), len(chunks[task].tokens)))
+        return {task: chunks[task] for task in order}
 
     def _start(self, task: Task) -> bool:
         """Give `task` the longest start of its prompt that is read. False if an earlier task is reading more."""
@@ -150,8 +155,11 @@ class Batcher:
 
     def _step(self, chunks: dict[Task, Chunk]) -> None:
         for task, logits in zip(chunks, self._forward(list(chunks.values())), strict=True):
-            if len(task.memory.tokens) == len(task.wanted):
-                self._advance(task, logits)
+            read = task.memory.tokens
+            for length, row in enumerate(logits, len(read) - len(logits) + 1):
+                if len(task.wanted) == length and not task.done.done() and task.wanted == read[:length]:
+                    task.is_writing = True
+                    self._advance(task, row)
 
     def _advance(self, task: Task, logits: torch.Tensor | None) -> None:
         try:

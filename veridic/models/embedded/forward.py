@@ -5,6 +5,8 @@ transformers' attention interface. `OneByOne` is for the architectures that this
 """
 
 import inspect
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, Protocol
 
 import torch
@@ -20,8 +22,8 @@ AttentionInterface.register(_ATTENTION, attend)
 class Forward(Protocol):
     token_bytes: int | None  # What a remembered token takes; None if sequences cannot run together or share.
 
-    def __call__(self, chunks: list[Chunk]) -> torch.Tensor:
-        """Read each chunk's tokens into its memory, and give the logits that follow, a row for each chunk."""
+    def __call__(self, chunks: list[Chunk]) -> Sequence[torch.Tensor]:
+        """Read each chunk into its memory. Gives for each the logits after its tokens, and after each of its guesses."""
 
     def rewind(self, memory: Memory, length: int) -> None:
         """Forget all after the first `length` tokens, or more where that cannot be done."""
@@ -32,20 +34,20 @@ class Packed:
         self._model = model
         self.token_bytes: int | None = None
 
-    def __call__(self, chunks: list[Chunk]) -> torch.Tensor:
-        device = self._model.device
-        positions = [len(memory.tokens) + n for memory, tokens in chunks for n in range(len(tokens))]
+    def __call__(self, chunks: list[Chunk]) -> Sequence[torch.Tensor]:
+        device, ends = self._model.device, accumulate(len(chunk.tokens) for chunk in chunks)
+        positions = [len(chunk.memory.tokens) + n for chunk in chunks for n in range(len(chunk.tokens))]
+        kept = [range(end - chunk.guessed - 1, end) for chunk, end in zip(chunks, ends, strict=True)]
         output = self._model(
-            input_ids=torch.tensor([[token for _, tokens in chunks for token in tokens]], device=device),
+            input_ids=torch.tensor([[token for chunk in chunks for token in chunk.tokens]], device=device),
             position_ids=torch.tensor([positions], device=device),
-            logits_to_keep=torch.tensor([len(tokens) for _, tokens in chunks], device=device).cumsum(0) - 1,
+            logits_to_keep=torch.tensor([place for own in kept for place in own], device=device),
             use_cache=False,
             step=Step(chunks),
         )
-        for memory, tokens in chunks:
-            memory.tokens += tokens
-        logits: torch.Tensor = output.logits[0]
-        return logits.float().cpu()
+        for chunk in chunks:
+            chunk.memory.tokens += chunk.tokens
+        return list(output.logits[0].float().cpu().split(list(map(len, kept))))
 
     def rewind(self, memory: Memory, length: int) -> None:
         del memory.tokens[length:], memory.places[length:]
@@ -60,8 +62,8 @@ class OneByOne:
         self._cache_name = next(name for name in ("cache", "past_key_values", "cache_params") if name in accepted)
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in accepted else {}
 
-    def __call__(self, chunks: list[Chunk]) -> torch.Tensor:
-        return torch.stack([self._read(memory, tokens) for memory, tokens in chunks])
+    def __call__(self, chunks: list[Chunk]) -> Sequence[torch.Tensor]:
+        return [self._read(chunk.memory, chunk.tokens)[None] for chunk in chunks]
 
     def _read(self, memory: Memory, tokens: list[int]) -> torch.Tensor:
         # Recurrent layers go on from their state only one token at a time.
@@ -92,8 +94,8 @@ def forward_for(model: Any, is_rounded: bool = False) -> Forward:
     packed, memory = Packed(model), Memory(len(tokens))
     try:
         model.set_attn_implementation(_ATTENTION)
-        packed([(Memory(2), [21, 22]), (memory, tokens[:3])])
-        difference = (packed([(memory, tokens[3:])])[0] - expected).norm() / expected.norm()
+        packed([Chunk(Memory(2), [21, 22]), Chunk(memory, tokens[:3])])
+        difference = (packed([Chunk(memory, tokens[3:])])[0] - expected).norm() / expected.norm()
     except (NotImplementedError, TypeError, ValueError, RuntimeError, AttributeError):
         difference = torch.tensor(torch.inf)
     if not memory.shelf.layers or not difference < (1e-3 if model.dtype == torch.float32 and not is_rounded else 0.1):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch.nn.functional import pad
@@ -56,9 +56,6 @@ class Memory:
     shelf: Shelf = field(default_factory=Shelf)
     cache: Any = None
 
-    def __post_init__(self) -> None:
-        self.capacity = grown(self.capacity)
-
     def join(self, other: "Memory", count: int) -> None:
         """Start with the first `count` tokens of `other`, on its shelf."""
         self.tokens, self.places, self.shelf = other.tokens[:count], other.places[:count], other.shelf
@@ -68,7 +65,10 @@ class Memory:
         self.tokens, self.places, self.shelf = tokens, list(range(len(tokens))), shelf
 
 
-Chunk = tuple[Memory, list[int]]
+class Chunk(NamedTuple):
+    memory: Memory
+    tokens: list[int]
+    guessed: int = 0  # So many of the last tokens are guesses.
 
 
 def by_shelf(memories: Iterable[Memory]) -> dict[Shelf, list[Memory]]:
