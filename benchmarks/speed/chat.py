@@ -22,7 +22,7 @@ from veridic.models.lm import ChatModel
 from veridic.settings import Settings
 
 METHODS = {"self-resolve": "musique-hard", "mpv": "vast"}
-CONTENDERS = ("generate", "llama-server", "concurrency-1", "profile")
+CONTENDERS = ("generate", "int8", "llama-server", "concurrency-1", "profile")
 
 
 class Generating(Engine):
@@ -99,6 +99,8 @@ def _lines(method: str, options: Namespace, contenders: tuple[str, ...]) -> Iter
         first.engine = plain
         yield timed(first.using(first.program, ChatModel(plain, **first.lm.kwargs)), rows).line("generate", ours)
     del plain, first
+    if "int8" in contenders:
+        yield timed(runner(precision="int8"), rows).line("ours in int8", ours)
     if "llama-server" in contenders:
         with llama_server(options.llama, options.model, dtype) as url:
             yield timed(runner(base_url=url, model=None, concurrency=48), rows).line("llama-server", ours)
@@ -107,4 +109,4 @@ def _lines(method: str, options: Namespace, contenders: tuple[str, ...]) -> Iter
     if "profile" in contenders:
         profiled = runner()
         profiled.engine._load()
-        yield own_share(profiled, rows)
+        yield own_share(profiled, rows[:1])

@@ -3,15 +3,17 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
 from unittest.mock import patch
 
 import torch
 
-from benchmarks.speed.timing import Timed, dev_rows, own_share, timed
+from benchmarks.speed.timing import dev_rows, own_share, timed
 from veridic.batch.runner import Runner
+from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
-from veridic.jobs import JOBS
-from veridic.metrics.answers import is_right
+from veridic.jobs import JOBS, Job
 from veridic.models.specialists import text_to_text, weights
 from veridic.settings import Settings
 
@@ -32,33 +34,31 @@ def _apart(loaded: weights.Weights, states: list[torch.Tensor], replies: list[li
 @contextmanager
 def _without_savings() -> Iterator[None]:
     with ExitStack() as stack:
-        for name in ("narrow_positions", "keep_positions", "fuse_activations"):
+        for name in ("narrow_positions", "settle_attention", "fuse_activations", "keep_bias_by_head"):
             stack.enter_context(patch.object(weights, name, lambda model: None))
         stack.enter_context(patch.object(text_to_text, "_kept_states", text_to_text._states))
         stack.enter_context(patch.object(text_to_text, "_likelihoods", _apart))
         yield
 
 
-def _right(run: Timed) -> int:
-    return sum(is_right(each.input, each.verdict, each.answer) for each in run.results)
+def _warmed(job: Job, rows: list[Row], **more: Any) -> Runner:
+    """A mapped file is read from disk when it is first used."""
+    weights.load.cache_clear()
+    timed(runner := Runner(job, Settings(cache=False, **more)), rows)
+    return runner
 
 
 def compare(options: Namespace) -> None:
     for name in SETS:
         job, rows = JOBS[BENCHMARKS[name].job], dev_rows(name, options.reader_rows + 8)
-        warming, rows = rows[:8], rows[8:]  # A mapped file is read from disk when it is first used.
+        warming, profiled, rows = rows[:4], rows[4:8], rows[8:]
         print(f"grounded: {len(rows)} {name} dev rows", flush=True)
-        weights.load.cache_clear()
-        runner = Runner(job, Settings(cache=False))
-        timed(runner, warming)
-        ours = timed(runner, rows)
-        profile = own_share(runner, dev_rows(name, len(rows) + 16)[-8:])
-        weights.load.cache_clear()
+
+        warmed = partial(_warmed, job, warming)
+        ours = timed(runner := warmed(), rows)
+        print(ours.line("ours", ours), own_share(runner, profiled), sep="\n")
+        rounded = timed(warmed(precision="int8"), rows)
         with _without_savings():
-            runner = Runner(job, Settings(cache=False, precision="float32", concurrency=1))
-            timed(runner, warming[:2])
-            plain = timed(runner, rows)
-        pairs = zip(ours.results, plain.results, strict=True)
-        same = sum((one.verdict, one.answer) == (other.verdict, other.answer) for one, other in pairs)
-        print(ours.line("ours", ours), plain.line("plain", ours), profile, sep="\n")
-        print(f"  right: {_right(ours)} ours, {_right(plain)} plain; the same result on {same}", flush=True)
+            plain = timed(warmed(precision="float32", concurrency=1), rows)
+        print(rounded.line("ours in int8", ours), plain.line("plain", ours), sep="\n")
+        print(ours.agreement("ours", plain), rounded.agreement("ours in int8", plain), sep="\n", flush=True)

@@ -12,6 +12,7 @@ from veridic.batch.rows import Row, items_of
 from veridic.batch.runner import Runner
 from veridic.eval.benchmarks.base import Row as Columns
 from veridic.eval.benchmarks.catalog import BENCHMARKS
+from veridic.metrics.answers import is_right
 from veridic.types import Result
 
 DATA = Path(folder) if (folder := os.environ.get("VERIDIC_DATA")) else None
@@ -32,6 +33,24 @@ class Timed:
             f" tokens a row {read / rows:6,.0f} in, {written / rows:5,.0f} out; {errors} errors;"
             f" {self.seconds / ours.seconds:.2f} times our time"
         )
+
+    def agreement(self, name: str, exact: "Timed") -> str:
+        pairs = list(zip(self.results, exact.results, strict=True))
+        same = sum((one.verdict, one.answer) == (other.verdict, other.answer) for one, other in pairs)
+        moved = [
+            abs(score - other.scores[key])
+            for one, other in pairs
+            if one.scores and other.scores
+            for key, score in one.scores.items()
+        ]
+        return (
+            f"  {name:14} {self.right} right against {exact.right}; the same result on {same};"
+            f" a score moves by {sum(moved) / len(moved):.3f} on average, and {max(moved):.3f} at most"
+        )
+
+    @property
+    def right(self) -> int:
+        return sum(is_right(each.input, each.verdict, each.answer) for each in self.results)
 
     def tokens(self, kind: str) -> int:
         return sum(getattr(each.usage, kind) for each in self.results)

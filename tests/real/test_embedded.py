@@ -99,6 +99,27 @@ def test_batched_replies_with_shared_prefixes_match_generate(build, family, monk
     assert isinstance(running._load().batcher._forward, forward.Packed) == FAMILIES[family][1]
 
 
+@pytest.mark.parametrize("family", ["llama", "gemma3_text"])
+@pytest.mark.parametrize("guessing", ["right", "wrong", "right at first"])
+def test_guesses_and_neighbours_never_change_a_sampled_reply(build, family, guessing, steps, monkeypatch):
+    monkeypatch.setattr(memory, "GROWTH", 4)
+    monkeypatch.setattr(batcher, "guess", lambda tokens: [])
+    running, written = opened(build(family)[0]), []
+    calls = [call(SHARED + "And? " * n, temperature=1, seed=n, max_tokens=10 + 8 * n) for n in range(5)]
+    keep = batcher.Prefixes.keep
+    monkeypatch.setattr(batcher.Prefixes, "keep", lambda self, it: written.append(it.tokens) or keep(self, it))
+    expected = [running.generate(each).text for each in calls]
+
+    def guess(tokens):
+        truth = next((each[len(tokens) :] for each in written if each[: len(tokens)] == tokens), [])
+        return {"right": truth[:8], "wrong": [7] * 8, "right at first": [*truth[:2], 7, 7]}[guessing]
+
+    monkeypatch.setattr(batcher, "guess", guess)
+    steps.clear()
+    assert [reply.text for reply in together(running, calls)] == expected
+    assert (sum(map(len, steps)) < 65) == (guessing != "wrong")  # The replies have 130 tokens.
+
+
 @pytest.fixture
 def steps(monkeypatch):
     """The number of new tokens of each sequence, without guesses, in each step of the model."""

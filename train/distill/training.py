@@ -25,7 +25,7 @@ from veridic.batch.files import drafted
 from veridic.errors import UsageError
 from veridic.models.linear import narrow
 from veridic.models.lora import CONFIG, WEIGHTS, Lora
-from veridic.models.specialists.savings import keep_positions
+from veridic.models.specialists.deberta import settle_attention
 from veridic.train.distill.recipe import Training
 from veridic.train.distill.students import Pupil
 from veridic.train.distill.teachers import Call
@@ -49,7 +49,7 @@ def adapted(pupil: Pupil, start: Lora | None, training: Training, checkpointing:
     places = {"target_modules": "all-linear", "exclude_modules": "|".join(skipped) or None}  # A head is trained whole.
     new = LoraConfig(task_type=pupil.task, **places, **sizes)
     model = start.wrapped(base, trainable=True) if start else get_peft_model(base, new)
-    keep_positions(base)
+    settle_attention(base)
     if pupil.device.type == "cpu" and pupil.multiplies_in != pupil.dtype:
         narrow(model, pupil.multiplies_in)
     return model.train(checkpointing)  # Which only that needs. Dropout is slow on a CPU.

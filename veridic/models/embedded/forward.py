@@ -23,7 +23,7 @@ class Forward(Protocol):
     token_bytes: int | None  # What a remembered token takes; None if sequences cannot run together or share.
 
     def __call__(self, chunks: list[Chunk]) -> Sequence[torch.Tensor]:
-        """Read each chunk into its memory. Gives for each the logits after its tokens, and after each of its guesses."""
+        """Read each chunk into its memory. Gives for each the logits before each of its guesses, and at its end."""
 
     def rewind(self, memory: Memory, length: int) -> None:
         """Forget all after the first `length` tokens, or more where that cannot be done."""

@@ -18,12 +18,8 @@ from veridic.errors import RowError, UsageError
 from veridic.models.hub import quiet_loading
 from veridic.models.linear import lay_out
 from veridic.models.lora import Lora
-from veridic.models.specialists.savings import (
-    fuse_activations,
-    keep_positions,
-    leave_vocabulary_on_disk,
-    narrow_positions,
-)
+from veridic.models.specialists.deberta import narrow_positions, settle_attention
+from veridic.models.specialists.savings import fuse_activations, keep_bias_by_head, leave_vocabulary_on_disk
 
 MOST_TOKENS = 2048  # For the models whose positions are relative, and which so name no limit of their own.
 
@@ -73,7 +69,7 @@ def load(
     weights = fresh(folder, name, auto_class, device)
     if lora:
         weights = Weights(lora.applied(weights.model), weights.tokenizer)
-    keep_positions(weights.model.requires_grad_(False))
+    settle_attention(weights.model.requires_grad_(False))
     if dtype != torch.float32:  # In float32 they stay mapped from their file, and a new layout gains nothing.
         lay_out(weights.model, dtype)
     if not lora:
@@ -96,4 +92,5 @@ def fresh(folder: Path, name: str, auto_class: Any, device: torch.device) -> Wei
     model = model.to(device).eval()
     narrow_positions(model)
     fuse_activations(model)
+    keep_bias_by_head(model)
     return Weights(model, tokenizer)
