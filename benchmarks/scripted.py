@@ -16,7 +16,8 @@ class Scripted(Engine):
     name, identity = "scripted", {"model": "scripted"}
 
     def generate(self, call: Call) -> Reply:
-        time.sleep(float(os.environ.get("DELAY", 0)))
+        if delay := os.environ.get("DELAY"):
+            time.sleep(float(delay))
         return Reply(text="correct")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, SerializeAsAny
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
 
 
 class Passage(BaseModel):
@@ -81,7 +81,7 @@ class Result(BaseModel):
     well_formed: bool | None = None
     entropy: Entropy | None = None
     warnings: list[str] = []
-    usage: Usage = Usage()
+    usage: Usage = Field(default_factory=Usage)
     error: Failure | None = None
 
     @property

@@ -38,10 +38,25 @@ def test_the_savings_change_no_score(words):
 
     files = ModelFiles("MoritzLaurer/deberta-v3-base-zeroshot-v2.0")
     ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), torch.float32)
-    batch = ours.encode([" ".join(" ".join(FILLER * 3).split()[:words])], ["A mill was restored."])
+    batch = ours.encode([" ".join(" ".join(FILLER * 3).split()[:words]), "Padded."], ["A mill was restored."] * 2)
     with torch.inference_mode():
         plain = Auto.from_pretrained(files.folder, dtype=torch.float32)(**batch).logits
         torch.testing.assert_close(ours.model(**batch).logits, plain, atol=1e-4, rtol=0)
+
+
+def test_the_savings_change_no_score_of_t5():
+    import torch
+    from transformers import AutoModelForSeq2SeqLM as Auto
+
+    from veridic.models.hub import ModelFiles
+    from veridic.models.specialists import weights
+
+    files = ModelFiles("google/flan-t5-base")
+    ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), torch.float32)
+    batch = {**ours.encode([FILLER[0], "Padded."]), "labels": ours.encode(["a mill"] * 2)["input_ids"]}
+    with torch.inference_mode():
+        plain = Auto.from_pretrained(files.folder, dtype=torch.float32)(**batch).logits
+        torch.testing.assert_close(ours.model(**batch).logits, plain, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize(

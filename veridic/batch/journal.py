@@ -6,6 +6,8 @@ a table, the whole results are beside it in RESULTS.jsonl. Only each result's pl
 
 import json
 import os
+from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -42,7 +44,8 @@ class Journal:
     def __init__(self, runner: Runner, items: Iterable[Item], output: Path) -> None:
         self._runner, self._items, self._output = runner, items, output
         self._whole, self._partial = whole_results(output), beside(output, "partial")
-        self._manifest: dict[str, Any] = {**runner.identity, "input": input_hash(items)}
+        self._keys = array("q")  # Of all items, in order.
+        self._manifest: dict[str, Any] = {**runner.identity, "input": input_hash(map(self._listed, items))}
         self._places: dict[int, int] = {}  # Of each stored result: its offset in the journal, or ~ that in the results.
         self._errors: dict[int, str] = {}
 
@@ -55,9 +58,8 @@ class Journal:
         """
         with writing(self._output):
             self._recover()
-            total, left = 0, 0
-            for item in within(self._items, limit):
-                total, left = total + 1, left + self._is_open(item, retry)
+            total = len(self._keys) if limit is None else bisect_left(self._keys, _key(limit + 1, 0))
+            left = sum(self._is_open(key, retry) for key in islice(self._keys, total))
             check_rows(self._output, total)
             progress(total - left, total)
             if left:
@@ -70,15 +72,19 @@ class Journal:
             self._finish()
         return islice(each_result(self._whole), total)
 
-    def _is_open(self, item: Item, retry: Collection[str]) -> bool:
-        return _key(*item.position) not in self._places or self._errors.get(_key(*item.position)) in retry
+    def _listed(self, item: Item) -> Item:
+        self._keys.append(_key(*item.position))
+        return item
+
+    def _is_open(self, key: int, retry: Collection[str]) -> bool:
+        return key not in self._places or self._errors.get(key) in retry
 
     def _journalled(self, items: Iterable[Item], retry: Collection[str], fatal: Collection[str]) -> Iterator[int]:
         def afresh(item: Item) -> Item:  # After other faults, the replies that the row did get are still good.
             is_bad = self._errors.get(_key(*item.position)) in BAD_REPLIES
             return replace(item, retry=self._manifest["retries"]) if is_bad else item
 
-        waiting = (afresh(item) for item in items if self._is_open(item, retry))
+        waiting = (afresh(item) for item in items if self._is_open(_key(*item.position), retry))
         with self._partial.open("ab") as journal:
             for done, (item, result) in enumerate(self._runner.run(waiting, fatal), 1):
                 self._places[_key(*item.position)] = journal.tell()
@@ -105,8 +111,8 @@ class Journal:
         with drafted(self._whole) as draft, ExitStack() as files:
             out, journal = files.enter_context(draft.open("wb")), files.enter_context(self._partial.open("rb"))
             earlier = files.enter_context(self._whole.open("rb")) if self._whole.exists() else journal
-            for item in self._items:
-                if (place := self._places.get(_key(*item.position))) is None:
+            for key in self._keys:
+                if (place := self._places.get(key)) is None:
                     break
                 if place < 0:
                     earlier.seek(~place)

@@ -29,8 +29,14 @@ class UnreadableReply(AdapterParseError):
 
 
 @lru_cache(256)
+def _whole_form(signature: SignatureType) -> list[Slot]:
+    """Shared by all calls, so nothing may change it."""
+    return form_of(signature.output_fields)
+
+
+@lru_cache(256)
 def tags_of(signature: SignatureType) -> frozenset[str]:
-    slots = walk(form_of(signature.output_fields))
+    slots = walk(_whole_form(signature))
     return frozenset([*map(tag_of, signature.input_fields), *(slot.tag for slot in slots)])
 
 
@@ -98,9 +104,9 @@ class CompactAdapter(dspy.ChatAdapter):
         return render_reply(_form_for(signature, outputs), outputs, tags_of(signature))
 
     def parse(self, signature: SignatureType, completion: str) -> dict[str, Any]:
-        fields, tags = signature.output_fields, tags_of(signature)
+        tags = tags_of(signature)
         try:
-            values = read_reply(completion, form_of(fields), lambda text: unescape(text, tags))
+            values = read_reply(completion, _whole_form(signature), lambda text: unescape(text, tags))
             return {name: _validator(signature, name).validate_python(value) for name, value in values.items()}
         except Unreadable as error:
             raise UnreadableReply(signature, completion, str(error)) from None
@@ -114,7 +120,7 @@ class CompactAdapter(dspy.ChatAdapter):
     ) -> SignatureType:
         signature = super()._call_preprocess(lm, lm_kwargs, signature, inputs)
         if isinstance(lm, ChatModel):
-            lm_kwargs["form"] = [slot.model_dump(exclude_defaults=True) for slot in form_of(signature.output_fields)]
+            lm_kwargs["form"] = [slot.model_dump(exclude_defaults=True) for slot in _whole_form(signature)]
         return signature
 
     def _call_postprocess(
