@@ -36,12 +36,13 @@ class _Group:
         pair = self._shelf.store(layer, self._start, *new)
         keys, values = pair if self._only is None else taken(pair, self._only)
         heads, _, width = query.shape
-        if self.count <= _FEW_TOKENS and query.is_cpu:  # The heads that share keys are rows of one product.
-            mask = self._mask(keys, window, heads // len(keys))
-            scores = torch.baddbmm(mask, query.reshape(len(keys), -1, width), keys.mT, alpha=scale)
-            return torch.bmm(scores.softmax(2), values).view(heads, self.count, -1)
-        given = query[None], keys[None], values[None], self._mask(keys, window, 1)
-        return scaled_dot_product_attention(*given, scale=scale, enable_gqa=True)[0]
+        rows = query.reshape(len(keys), -1, width)  # The heads that share keys are rows of one product.
+        mask = self._mask(keys, window, heads // len(keys))
+        if self.count <= _FEW_TOKENS and query.is_cpu:
+            read = torch.bmm(torch.baddbmm(mask, rows, keys.mT, alpha=scale).softmax(2), values)
+        else:
+            read = scaled_dot_product_attention(rows[None], keys[None], values[None], mask, scale=scale)
+        return read.reshape(heads, self.count, -1)
 
     def _mask(self, keys: torch.Tensor, window: int | None, times: int) -> torch.Tensor:
         """Made once, for all layers."""

@@ -58,7 +58,7 @@ class Vocabulary:
     def allowed(self, matcher: LLMatcher) -> torch.Tensor:
         if matcher.is_error():
             raise RowError("input", f"A field's type cannot be enforced: {matcher.get_error().splitlines()[0]}")
-        return torch.frombuffer(bytearray(matcher.compute_logit_bias()), dtype=torch.uint8)[: self.size] != 0
+        return torch.frombuffer(bytearray(matcher.compute_logit_bias()), dtype=torch.uint8)[: self.size].bool()
 
     def _closers(self, pattern: bytes) -> torch.Tensor:
         """The tokens with which a model shows that it is done with a field: an end of turn, or one with `pattern`."""

@@ -25,6 +25,7 @@ _LINES = LLMatcher.grammar_from_regex(r"\s{0,2}\.?[^\s<.…]([^<]|<[^/a-zA-Z<])*
 _TAG = rb"<[/a-zA-Z]"
 _SENTENCE_END = re.compile(rb"[a-z]{2}[.?!][\"')]?\s*$")
 _WIND_DOWN = 0.7  # Past this share of its bound, a field ends with its sentence.
+_UNLIKELY = -60.0  # A log-probability that is as good as none. Far lower ones are slow to compute with.
 _LOOKAHEAD = 8  # Room for tokens that are read and then taken back.
 
 
@@ -169,7 +170,8 @@ class Writer:
         return len(self._vocabulary.encode(text))
 
     def _seen(self, logits: torch.Tensor) -> torch.Tensor:
-        entropy = float(torch.special.entr(logits.softmax(0)).sum())
+        logs = logits.log_softmax(0).clamp_(min=_UNLIKELY)
+        entropy = max(-float(logs.exp() @ logs), 0.0)
         if entropy != entropy:
             raise RowError("not_finite", "The model's output is not finite. Its weights or number type are at fault.")
         self.reply.entropies.append(round(entropy, 4))
@@ -177,7 +179,7 @@ class Writer:
 
     def _pick(self, logits: torch.Tensor, allowed: torch.Tensor | None = None) -> int:
         logits = self._seen(logits)
-        return self._draw(logits if allowed is None else logits.masked_fill(~allowed, -torch.inf))
+        return self._draw(logits if allowed is None else logits.where(allowed, -torch.inf))
 
     def _choose(self, shares: dict[str, float]) -> str:
         return list(shares)[self._draw(torch.tensor(list(shares.values()), dtype=torch.float64).log())]
@@ -185,10 +187,11 @@ class Writer:
     def _draw(self, logits: torch.Tensor) -> int:
         if not self._call.temperature:
             return int(logits.argmax())
-        shares = ((logits - logits.max()) / self._call.temperature).softmax(0)
+        logs = (logits - logits.max()).div_(self._call.temperature)
+        shares = logs.clamp(min=_UNLIKELY).exp_().mul_(logs > _UNLIKELY)
         if (top_p := self._call.top_p) and top_p < 1:
             ranked, order = shares.sort(descending=True)
-            shares[order[ranked.cumsum(0) - ranked >= top_p]] = 0
+            shares[order[ranked.cumsum(0) - ranked >= top_p * shares.sum()]] = 0
         sums = shares.cumsum(0, dtype=torch.float64)  # Over a vocabulary, `multinomial` takes ten times as long.
         drawn = torch.rand((), generator=self._random, dtype=torch.float64)
         return int(torch.searchsorted(sums, drawn * sums[-1], right=True))
