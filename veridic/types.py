@@ -63,24 +63,24 @@ class Result(BaseModel):
     """One row's outcome. `verdict` is None exactly when `error` is set. docs/results.md describes each field."""
 
     id: Any = None
-    input: dict[str, Any] = {}
-    mapped: dict[str, str | None] = {}
+    input: dict[str, Any] = Field(default_factory=dict)
+    mapped: dict[str, str | None] = Field(default_factory=dict)
     method: str | None = None
     target: str | None = None
     verdict: str | None = None
     answer: str | None = None
-    candidates: list[str] = []
+    candidates: list[str] = Field(default_factory=list)
     reason: str | None = None
     supported_answer: str | None = None
     claims: list[dict[str, Any]] | None = None
     supported_share: float | None = None
     scores: dict[str, float] | None = None
     confidence: float | None = None
-    evidence: list[Evidence] = []
-    steps: list[SerializeAsAny[Step]] = []
+    evidence: list[Evidence] = Field(default_factory=list)
+    steps: list[SerializeAsAny[Step]] = Field(default_factory=list)
     well_formed: bool | None = None
     entropy: Entropy | None = None
-    warnings: list[str] = []
+    warnings: list[str] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
     error: Failure | None = None
 

@@ -6,13 +6,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from itertools import islice
 from typing import Self
 
 import dspy
 
+from veridic.batch.crew import Crew
 from veridic.batch.options import choose_method, program_options, resolved
 from veridic.batch.rows import Item, to_json
 from veridic.compiled.artifact import SHIPPED, Model, read_artifact, shipped_names
@@ -29,7 +29,6 @@ from veridic.models.form import form_of
 from veridic.models.ledger import Ledger, recording
 from veridic.models.lm import ChatModel, open_engine
 from veridic.programs.calibration import calibration_of
-from veridic.programs.calls import in_thread
 from veridic.settings import Settings
 from veridic.types import Entropy, Failure, Result
 
@@ -128,26 +127,25 @@ class Runner:
     def _as_finished(self, items: Iterable[Item]) -> Generator[tuple[Item, Result], None, None]:
         waiting, concurrency = iter(items), self.engine.concurrency
         at_once = min(concurrency, max(2, concurrency // self.method.width))
-        running: dict[Future[Result], tuple[Item, Ledger]] = {}
-        abandoned = threading.Event()
+        crew: Crew[tuple[Item, Ledger, float], Result] = Crew(lambda task: self._result(*task[:2]))
+        abandoned, shares = threading.Event(), 0.0  # Time is shared out, so that the rows' seconds add up to the run's.
         try:
             while True:
-                for item in islice(waiting, at_once - len(running)):
-                    ledger = Ledger(abandoned=abandoned, retry=item.retry)
-                    running[in_thread(self._result, item, ledger)] = item, ledger
-                if not running:
+                for item in islice(waiting, at_once - crew.busy):
+                    crew.start((item, Ledger(abandoned=abandoned, retry=item.retry), shares))
+                if not (busy := crew.busy):
                     return
                 started, loading = time.perf_counter(), self.engine.loading_seconds
-                done, _ = wait(running, return_when=FIRST_COMPLETED)
-                elapsed = max(0.0, time.perf_counter() - started - (self.engine.loading_seconds - loading))
-                for _, ledger in running.values():  # Shared out, so that the rows' seconds add up to the run's.
-                    ledger.usage.seconds += elapsed / len(running)
-                for future in sorted(done, key=lambda future: future.exception() is not None):
-                    item, ledger = running.pop(future)
-                    usage = ledger.usage.model_copy(update={"seconds": round(ledger.usage.seconds, 4)})
-                    yield item, future.result().model_copy(update={"usage": usage})
+                done = crew.finished()
+                shares += max(0.0, time.perf_counter() - started - (self.engine.loading_seconds - loading)) / busy
+                for (item, ledger, earlier), result in done:
+                    if isinstance(result, BaseException):
+                        raise result
+                    result.usage = ledger.usage.model_copy(update={"seconds": round(shares - earlier, 4)})
+                    yield item, result
         finally:
             abandoned.set()
+            crew.close()
 
     def _result(self, item: Item, ledger: Ledger) -> Result:
         try:

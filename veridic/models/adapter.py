@@ -1,5 +1,6 @@
 """The compact adapter: inputs first, then the instructions, then the form of the reply, and nothing else."""
 
+import asyncio
 from typing import Any
 
 import dspy
@@ -10,6 +11,7 @@ from dspy.utils.exceptions import AdapterParseError
 from pydantic import TypeAdapter, ValidationError
 
 from veridic.errors import RowError
+from veridic.models.call import FORM, setting
 from veridic.models.form import Slot, among, form_of, tag_of, walk
 from veridic.models.lm import ChatModel
 from veridic.models.markup import escape, unescape
@@ -55,6 +57,19 @@ def _form_for(signature: SignatureType, values: dict[str, Any]) -> list[Slot]:
     return [slot for slot in form if slot.name in values] or form
 
 
+def _request(signature: SignatureType, values: dict[str, Any]) -> str:
+    """The words that ask for a reply's form."""
+    form = _form_for(signature, values)
+    for slot in walk(form):
+        slot.options = [escape(option, tags_of(signature)) for option in slot.options]  # They can be a user's choices.
+    return render_form(form)
+
+
+@lru_cache(256)
+def _usual_request(signature: SignatureType) -> str:
+    return _request(signature, {})
+
+
 class CompactAdapter(dspy.ChatAdapter):
     """Writes no system message, so that the stages of a row share their prompt up to the end of its long inputs.
 
@@ -73,13 +88,19 @@ class CompactAdapter(dspy.ChatAdapter):
         inputs: dict[str, Any],
     ) -> list[dict[str, Any]]:
         if not (isinstance(lm, ChatModel) and lm.reads_data):
-            return list(super().__call__(lm, lm_kwargs, signature, demos, inputs))
+            with setting(FORM, _whole_form(signature)):
+                return list(super().__call__(lm, lm_kwargs, signature, demos, inputs))
         # A specialist has wording of its own, and no use for instructions or demos.
         data = DataPart({name: inputs[name] for name in signature.input_fields})
         config = Config(extensions={"stage": stage_key(signature)})
         response = lm(Request(model=lm.model, messages=(Message(role="user", parts=(data,)),), config=config))
         (field,) = signature.output_fields
         return [{field: response.text or "", "scores": response.provider_data["scores"]}]
+
+    async def acall(self, lm: dspy.BaseLM, *arguments: Any, **named: Any) -> list[dict[str, Any]]:
+        if isinstance(lm, ChatModel):
+            return await asyncio.to_thread(self, lm, *arguments, **named)
+        return list(await super().acall(lm, *arguments, **named))
 
     def format(self, signature: SignatureType, demos: list[dict[str, Any]], inputs: dict[str, Any]) -> Prompt:
         # Messages are built from plain text: DSPy's own builder expands markers found in it.
@@ -94,11 +115,10 @@ class CompactAdapter(dspy.ChatAdapter):
 
     def format_user_message_content(self, signature: SignatureType, inputs: dict[str, Any], **_: Any) -> str:
         tags = tags_of(signature)
-        form = _form_for(signature, inputs)
-        for slot in walk(form):
-            slot.options = [escape(option, tags) for option in slot.options]  # Users' own choices can be options.
+        is_fixed = inputs.keys().isdisjoint(signature.output_fields) and not among(signature.output_fields)
+        asked = _usual_request(signature) if is_fixed else _request(signature, inputs)
         shown = render_inputs({name: inputs[name] for name in signature.input_fields if name in inputs}, tags)
-        return f"{shown}\n\n{signature.instructions}\n{render_form(form)}".lstrip()
+        return f"{shown}\n\n{signature.instructions}\n{asked}".lstrip()
 
     def format_assistant_message_content(self, signature: SignatureType, outputs: dict[str, Any], **_: Any) -> str:
         return render_reply(_form_for(signature, outputs), outputs, tags_of(signature))
@@ -114,14 +134,6 @@ class CompactAdapter(dspy.ChatAdapter):
             problem = error.errors()[0]
             cause = f"{'.'.join(map(str, problem['loc'])) or 'a field'}: {problem['msg'].lower()}"
             raise UnreadableReply(signature, completion, cause) from None
-
-    def _call_preprocess(
-        self, lm: dspy.BaseLM, lm_kwargs: dict[str, Any], signature: SignatureType, inputs: dict[str, Any]
-    ) -> SignatureType:
-        signature = super()._call_preprocess(lm, lm_kwargs, signature, inputs)
-        if isinstance(lm, ChatModel):
-            lm_kwargs["form"] = [slot.model_dump(exclude_defaults=True) for slot in _whole_form(signature)]
-        return signature
 
     def _call_postprocess(
         self, processed_signature: SignatureType, original_signature: SignatureType, responses: list[Response]

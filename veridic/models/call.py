@@ -1,16 +1,32 @@
 """A request and its reply as the engines see them, and their DSPy forms."""
 
 import json
-from typing import Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Self
 
 from dspy.lm15 import DataPart, Message, Request, Response, TextPart, ThinkingPart, Usage
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from veridic.digests import digest
 from veridic.errors import RowError
 from veridic.models.form import Slot
 
 DEFAULT_MAX_TOKENS = 1024
+
+# These reach the engine beside the request. As its options, DSPy would convert and check them at each call.
+FORM: ContextVar[list[Slot] | None] = ContextVar("veridic_form", default=None)
+DRAW: ContextVar[str | None] = ContextVar("veridic_draw", default=None)
+
+
+@contextmanager
+def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 class Call(BaseModel):
@@ -42,8 +58,8 @@ class Call(BaseModel):
             max_tokens=config.max_tokens or DEFAULT_MAX_TOKENS,
             temperature=config.temperature or 0.0,
             top_p=config.top_p if sampled else None,
-            form=extensions.get("form", []),
-            draw=extensions.get("draw") if sampled else None,
+            form=FORM.get() or [],
+            draw=DRAW.get() if sampled else None,
             seed=seed if sampled else None,
         )
 
@@ -59,9 +75,9 @@ class Reply(BaseModel):
     input_tokens: int = 0
     output_tokens: int = 0
     scores: dict[str, float] | None = None  # Of the form's last label.
-    entropies: list[float] = []
+    entropies: list[float] = Field(default_factory=list)
     entropies_exact: bool = True
-    notes: list[str] = []
+    notes: list[str] = Field(default_factory=list)
 
     def as_response(self, model: str, cached: bool) -> Response:
         parts = (ThinkingPart(self.thought), TextPart(self.text)) if self.thought else (TextPart(self.text),)

@@ -1,12 +1,11 @@
 """What one row's calls cost, gathered from whichever threads make them."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from veridic.models.call import Reply
+from veridic.models.call import Reply, setting
 from veridic.types import Usage
 
 
@@ -48,10 +47,5 @@ def current() -> Ledger:
     return _current.get() or Ledger()
 
 
-@contextmanager
-def recording(ledger: Ledger) -> Iterator[None]:
-    token = _current.set(ledger)
-    try:
-        yield
-    finally:
-        _current.reset(token)
+def recording(ledger: Ledger) -> AbstractContextManager[None]:
+    return setting(_current, ledger)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import dspy
@@ -12,6 +11,7 @@ from dspy.utils.exceptions import LMError
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError, VeridicError
 from veridic.models import ledger
+from veridic.models.call import DRAW, setting
 from veridic.models.engine import Engine
 from veridic.models.lora import Lora
 from veridic.models.specialists.kinds import Specialist
@@ -31,14 +31,10 @@ class ChatModel(dspy.LM):
 
     def __call__(self, prompt: Request | str | None = None, *, rollout_id: Any = None, **options: Any) -> Any:
         draw = str(self.kwargs.get("rollout_id") if rollout_id is None else rollout_id)  # DSPy keeps it from engines.
-        if isinstance(prompt, Request):
-            config = replace(prompt.config, extensions={**(prompt.config.extensions or {}), "draw": draw})
-            prompt = replace(prompt, config=config)
-        else:
-            options["draw"] = draw
         ledger.current().asked()
         try:
-            return super().__call__(prompt, **{**options, "cache": False})
+            with setting(DRAW, draw):
+                return super().__call__(prompt, **{**options, "cache": False})
         except LMError as error:
             if isinstance(error.__cause__, VeridicError):
                 raise error.__cause__ from None

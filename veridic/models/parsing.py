@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from veridic.models.form import ITEM, Slot, walk
+from veridic.models.form import ITEM, Slot, is_bare, walk
 from veridic.models.labels import read_label
 from veridic.models.markup import tag_pattern
 
@@ -20,6 +20,8 @@ class Unreadable(ValueError):
 
 def read_reply(reply: str, form: list[Slot], restore: Callable[[str], str] = str) -> dict[str, Any]:
     """The fields of `reply` as plain values, each text passed through `restore`. An optional field may be absent."""
+    if is_bare(form) and reply in form[0].options:
+        return {form[0].name: reply}
     text = without_thought(reply, form)
     found = list(_tagged(text, form))
     if not any(slot.required for slot, _ in found):

@@ -53,7 +53,8 @@ class Source:
     ) -> None:
         self.columns, self._settings = Columns(kinds, dict(settings.map), fixed or {}), settings
         self.name = "standard input" if str(name) == STANDARD_INPUT else str(name)
-        self._state = _state_of(Path(self.name)) if str(name) != STANDARD_INPUT else None
+        self._path = Path(self.name)
+        self._state = _state_of(self._path) if str(name) != STANDARD_INPUT else None
         try:
             self._rows = self._opened(str(name))
         except (gzip.BadGzipFile, EOFError, zlib.error):
@@ -68,7 +69,7 @@ class Source:
         self._check_unchanged()
 
     def _check_unchanged(self) -> None:
-        if self._state and self._state != _state_of(Path(self.name)):
+        if self._state and self._state != _state_of(self._path):
             raise UsageError(f"{self.name} changed during the run. Put it back to go on, or choose another output.")
 
     def _opened(self, name: str) -> Callable[[], Iterator[Row]]:
