@@ -106,7 +106,8 @@ def _lines(method: str, options: Namespace, contenders: tuple[str, ...]) -> Iter
             yield timed(runner(base_url=url, model=None, concurrency=48), rows).line("llama-server", ours)
     if "concurrency-1" in contenders and method == "self-resolve":
         yield timed(runner(concurrency=1), rows).line("concurrency 1", ours)
-    yield timed(runner(), rows).line("ours again", ours)  # A shared machine's speed drifts.
+    if set(contenders) != {"profile"}:  # A shared machine's speed drifts.
+        yield timed(runner(), rows).line("ours again", ours)
     if "profile" in contenders:
         profiled = runner()
         profiled.engine._load()

@@ -12,7 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from veridic.models.embedded.memory import Chunk, grown, taken
 
-_FEW_TOKENS = 32  # Up to here, two plain products beat a CPU's fused routine: in bfloat16, for one token, tenfold.
+_FEW_TOKENS = 32  # Up to here, two plain products beat a CPU's fused routine in bfloat16: for one token, tenfold.
 _NOWHERE = 2**31  # The position of a token that is not the sequence's own.
 
 
@@ -38,10 +38,12 @@ class _Group:
         heads, _, width = query.shape
         rows = query.reshape(len(keys), -1, width)  # The heads that share keys are rows of one product.
         mask = self._mask(keys, window, heads // len(keys))
-        if self.count <= _FEW_TOKENS and query.is_cpu:
+        if self.count <= _FEW_TOKENS and query.is_cpu and query.dtype != torch.float32:
             read = torch.bmm(torch.baddbmm(mask, rows, keys.mT, alpha=scale).softmax(2), values)
         else:
-            read = scaled_dot_product_attention(rows[None], keys[None], values[None], mask, scale=scale)
+            read = scaled_dot_product_attention(
+                *(each.unsqueeze(0) for each in (rows, keys, values)), mask, scale=scale
+            )
         return read.reshape(heads, self.count, -1)
 
     def _mask(self, keys: torch.Tensor, window: int | None, times: int) -> torch.Tensor:

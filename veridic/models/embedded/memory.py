@@ -33,7 +33,8 @@ class Shelf:
         if keys.shape[1] < end:
             more = (0, 0, 0, grown(end) - keys.shape[1])
             keys, values = self.layers[layer] = pad(keys, more).contiguous(), pad(values, more).contiguous()
-        keys[:, start:end], values[:, start:end] = key, value
+        keys.narrow(1, start, end - start).copy_(key)
+        values.narrow(1, start, end - start).copy_(value)
         return keys, values
 
     def copied(self, places: list[int]) -> "Shelf":

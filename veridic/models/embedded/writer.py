@@ -171,7 +171,7 @@ class Writer:
 
     def _seen(self, logits: torch.Tensor) -> torch.Tensor:
         logs = logits.log_softmax(0).clamp_(min=_UNLIKELY)
-        entropy = max(-float(logs.exp() @ logs), 0.0)
+        entropy = max(-float(logs.exp().dot(logs)), 0.0)
         if entropy != entropy:
             raise RowError("not_finite", "The model's output is not finite. Its weights or number type are at fault.")
         self.reply.entropies.append(round(entropy, 4))
@@ -187,8 +187,8 @@ class Writer:
     def _draw(self, logits: torch.Tensor) -> int:
         if not self._call.temperature:
             return int(logits.argmax())
-        logs = (logits - logits.max()).div_(self._call.temperature)
-        shares = logs.clamp(min=_UNLIKELY).exp_().mul_(logs > _UNLIKELY)
+        logs = logits.sub(logits.max()).div_(self._call.temperature)
+        shares = logs.clamp(min=_UNLIKELY).exp_().mul_(logs.gt(_UNLIKELY))
         if (top_p := self._call.top_p) and top_p < 1:
             ranked, order = shares.sort(descending=True)
             shares[order[ranked.cumsum(0) - ranked >= top_p * shares.sum()]] = 0
