@@ -13,7 +13,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from veridic.models.embedded.memory import Chunk, grown, taken
 
 _FEW_TOKENS = 32  # Up to here, two plain products beat a CPU's fused routine in bfloat16: for one token, tenfold.
-_NOWHERE = 2**31  # The position of a token that is not the sequence's own.
+_NOWHERE = 2**30  # The position of a token that is not the sequence's own.
 
 
 class _Group:
@@ -35,16 +35,15 @@ class _Group:
     def attend(self, layer: Any, query: torch.Tensor, *new: torch.Tensor, scale: float, window: int | None) -> Any:
         pair = self._shelf.store(layer, self._start, *new)
         keys, values = pair if self._only is None else taken(pair, self._only)
-        heads, _, width = query.shape
-        rows = query.reshape(len(keys), -1, width)  # The heads that share keys are rows of one product.
-        mask = self._mask(keys, window, heads // len(keys))
+        # Heads that share keys become rows of one product, unless that would repeat a large mask.
+        times = len(query) // len(keys) if self.count <= 2 * _FEW_TOKENS else 1
+        rows, mask = query.reshape(len(query) // times, -1, query.shape[2]), self._mask(keys, window, times)
         if self.count <= _FEW_TOKENS and query.is_cpu and query.dtype != torch.float32:
             read = torch.bmm(torch.baddbmm(mask, rows, keys.mT, alpha=scale).softmax(2), values)
         else:
-            read = scaled_dot_product_attention(
-                *(each.unsqueeze(0) for each in (rows, keys, values)), mask, scale=scale
-            )
-        return read.reshape(heads, self.count, -1)
+            given = rows.unsqueeze(0), keys.unsqueeze(0), values.unsqueeze(0), mask
+            read = scaled_dot_product_attention(*given, scale=scale, enable_gqa=True)
+        return read.reshape(len(query), self.count, -1)
 
     def _mask(self, keys: torch.Tensor, window: int | None, times: int) -> torch.Tensor:
         """Made once, for all layers."""
@@ -57,7 +56,8 @@ class _Group:
     def _distances(self, chunk: Chunk, size: int) -> torch.Tensor:
         """How far each key lies behind each of the chunk's tokens."""
         memory, tokens, _ = chunk
-        own, positions = torch.arange(len(memory.places)), torch.full((size,), _NOWHERE)
+        own = torch.arange(len(memory.places), dtype=torch.int32)
+        positions = own.new_full((size,), _NOWHERE)
         positions[torch.tensor(memory.places) if self._only is None else own] = own
         return own[-len(tokens) :, None] - positions
 
