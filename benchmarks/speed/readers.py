@@ -56,7 +56,9 @@ def compare(options: Namespace) -> None:
 
         warmed = partial(_warmed, job, warming)
         ours = timed(runner := warmed(), rows)
-        print(ours.line("ours", ours), own_share(runner, profiled), sep="\n")
+        print(ours.line("ours", ours), own_share(runner, profiled), sep="\n", flush=True)
+        if options.contender == ["profile"]:
+            continue
         rounded = timed(warmed(precision="int8"), rows)
         with _without_savings():
             plain = timed(warmed(precision="float32", concurrency=1), rows)

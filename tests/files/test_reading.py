@@ -56,6 +56,7 @@ FILES = {
     "tabs.tsv": table("\t", ending="\n").encode(),
     "mac.csv": table(ending="\r").encode(),
     "header.csv": table(header=(" Question", "ANSWER ", "Context", "", "")).encode(),
+    "padded.csv": table().replace("question,answer,context", '"question" , "answer"  ,"context" ').encode(),
     "title.csv": table(";", above='sep=;\nExport of "May, 2026\n\n;;\n').encode(),
     "gaps.csv": table(between=[[], ["", " ", ""]]).encode(),
     "python.csv": table(lists=repr).encode(),

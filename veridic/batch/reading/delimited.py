@@ -1,9 +1,10 @@
 """CSV and its kin, whatever the separator."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from veridic.batch.reading.cells import unguarded
@@ -49,7 +50,9 @@ def _lines(reader: Any, skipped: int = 0) -> Iterator[Line]:
 
 def _checked(text: Iterable[str], first: int, dialect: dict[str, Any], where: object) -> Iterator[Line]:
     """From line `first` on. After an unclosed quote, nobody can tell where the later rows begin."""
-    reader, start = csv.reader(islice(text, first - 1, None), **dialect), first
+    lines, ending = islice(text, first - 1, None), rf'" +(?=[{re.escape(dialect["delimiter"])}\r\n]|$)'
+    header = [re.sub(ending, '"', line) for line in islice(lines, 1)]  # Its padding may lie outside the quotes.
+    reader, start = csv.reader(chain(header, lines), **dialect), first
     try:
         for line in _lines(reader, first - 1):
             yield line

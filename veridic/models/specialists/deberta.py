@@ -50,10 +50,10 @@ class _Settled(torch.nn.Module):
         places = (relative_pos[:, :asking] + count // 2).clamp(0, count - 1)
         first, last = map(int, places.aminmax())
         places = (places - first).expand(*query.shape[:2], -1, -1)
-        bias = (query @ self._keys[:, :, first : last + 1].mT).gather(3, places)
-        bias += (self._queries[:, :, first : last + 1] @ key.mT).gather(2, places)
+        bias = query.matmul(self._keys[:, :, first : last + 1].mT).gather(3, places)
+        bias.add_(self._queries[:, :, first : last + 1].matmul(key.mT).gather(2, places))
         if not (present := mask[:, :, :1].bool()).all():
-            bias += torch.where(present, 0.0, -torch.inf)
+            bias.add_(torch.where(present, 0.0, -torch.inf))
         read = scaled_dot_product_attention(query, key, value, bias, self._dropout * self.training, scale=self._scale)
         return read.transpose(1, 2).flatten(2), None
 
