@@ -72,8 +72,14 @@ test-full: test $(PROMPTFOO) llama-server
 	$(BIN)/python -m pytest tests/full
 
 # The runs that have no stored summary, and then the tables of docs/figures.md.
-figures: setup
+figures: setup llama-server build/ragas/.ready
 	$(BIN)/python -m benchmarks.figures
+
+# This RAGAS imports a module that later versions of langchain-community lack.
+build/ragas/.ready:
+	$(PYTHON) -m venv build/ragas
+	build/ragas/bin/python -m pip install --quiet ragas==0.4.3 langchain-community==0.4.1
+	touch $@
 
 speed: setup llama-server
 	$(BIN)/python -m benchmarks.speed

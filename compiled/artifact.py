@@ -4,32 +4,24 @@ DSPy's own saved state will not do: it matches fields by position, and assigns a
 address included. Here every key is listed, and a file with any other is refused.
 """
 
-import json
-import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
-from veridic.digests import digest
+from veridic.compiled.row_hashes import RowHash
 from veridic.errors import UsageError
-from veridic.inputs import Inputs
 from veridic.metrics.intervals import Estimate
 from veridic.programs.calibration import Fit
+from veridic.versioned import read_versioned
 
 FORMAT = "veridic-program"
 SHIPPED = Path(str(files("veridic.compiled"))) / "shipped"
 
-_SECRET = re.compile(r"key|url|api.?base|header|host|endpoint|password|secret|auth|(?:^|_)token$", re.IGNORECASE)
-RowHash = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
-
 
 class Part(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-Stored = TypeVar("Stored", bound=Part)
 
 
 class Stage(Part):
@@ -102,16 +94,6 @@ class Artifact(Part):
     training_rows: list[RowHash]
 
 
-def row_hash(inputs: Inputs) -> str:
-    """Of the words that a row gives the program. Its id, label, sources and other columns do not change it."""
-    given = {name: _texts(value) for name, value in inputs if value}
-    return digest(given)[:16]
-
-
-def _texts(value: Any) -> Any:
-    return list(map(_texts, value)) if isinstance(value, list) else " ".join(getattr(value, "text", value).split())
-
-
 def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.json"))
 
@@ -125,29 +107,3 @@ def read_artifact(name: str | Path) -> Artifact:
         fix = f"Name a compiled file, or one of: {', '.join(shipped_names())}."
         raise UsageError(f"Cannot read {name}: No such file or directory. {fix}")
     return read_versioned(Artifact, path, name, "compiled Veridic program", "`veridic compile`")
-
-
-def read_versioned(kind: type[Stored], path: Path, name: object, what: str, maker: str) -> Stored:
-    """A JSON file of `kind`, whose defaults give its `format` and its newest `format_version`."""
-    form, newest = (kind.model_fields[field].default for field in ("format", "format_version"))
-    damaged = f"{name} is not a {what}, or is damaged"
-    try:
-        stored = json.loads(path.read_bytes())
-        json.dumps(stored, ensure_ascii=False).encode()  # JSON can spell half a character, which no model can read.
-    except OSError as error:
-        raise UsageError(f"Cannot read {name}: {error.strerror}.") from None
-    except (ValueError, RecursionError):
-        raise UsageError(f"{damaged}: it is not valid JSON. Run {maker} again.") from None
-    version = stored.get("format_version") if isinstance(stored, dict) and stored.get("format") == form else None
-    if not isinstance(version, int):
-        raise UsageError(f"{damaged}: it has no format and format_version. {maker} writes one.")
-    if version > newest:
-        raise UsageError(f"{name} has format {version}, and this Veridic reads up to {newest}. Upgrade it.")
-    try:
-        return kind.model_validate(stored)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
-        if problem["type"] == "extra_forbidden" and _SECRET.search(str(problem["loc"][-1])):
-            raise UsageError(f"{name} holds {where}. It may carry no server address or key: remove it.") from None
-        raise UsageError(f"{damaged}: {where}: {problem['msg'].removeprefix('Value error, ').lower()}.") from None

@@ -6,7 +6,8 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from veridic.compiled.artifact import SHIPPED, Model, Part, ProgramSettings, RowHash, read_versioned
+from veridic.compiled.artifact import SHIPPED, Model, Part, ProgramSettings
+from veridic.compiled.row_hashes import RowHash
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
 from veridic.metrics.intervals import Estimate
@@ -15,6 +16,7 @@ from veridic.models.lm import uses_specialists
 from veridic.models.lora import NO_ADAPTER, Lora
 from veridic.programs.calibration import Fit
 from veridic.settings import Settings
+from veridic.versioned import read_versioned
 
 MANIFEST = "veridic.json"
 

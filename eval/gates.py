@@ -1,9 +1,11 @@
-"""`--min METRIC=VALUE`: floors that every system of a run must reach."""
+"""What makes a command fail a CI job: the floors of `--min`, and the ceilings of `--fail-on`."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from veridic.errors import UsageError
+from veridic.jobs import Job
 from veridic.metrics.intervals import Estimate
 
 
@@ -34,3 +36,29 @@ def misses(
         elif name in metrics and metrics[name].value < floor:
             lines.append(f"{who}: {name} is {metrics[name].value:.4g}, below {floor:g}.")
     return lines
+
+
+def ceilings_of(specs: Sequence[str], job: Job) -> dict[str, float]:
+    """From `--fail-on VERDICT[:SHARE]`."""
+    ceilings: dict[str, float] = {}
+    for spec in specs:
+        verdict, colon, share = (part.strip() for part in spec.partition(":"))
+        if verdict not in (known := (*job.verdicts, *job.other_verdicts)):
+            raise UsageError(f"--fail-on {spec}: {job.name} has no such verdict. Choose from: {', '.join(known)}.")
+        try:
+            most = float(share.removesuffix("%")) / (100 if share.endswith("%") else 1) if colon else 0.0
+        except ValueError:
+            most = math.nan
+        if not 0 <= most <= 1:
+            raise UsageError(f"--fail-on {spec}: give a share from 0 to 1, as in --fail-on {verdict}:0.05.")
+        ceilings[verdict] = min(most, ceilings.get(verdict, 1.0))
+    return ceilings
+
+
+def beyond(ceilings: Mapping[str, float], verdicts: Counter[str]) -> list[str]:
+    shares = {verdict: verdicts[verdict] / verdicts.total() for verdict in ceilings}
+    return [
+        f"{shares[verdict]:.1%} of the results are {verdict}, and {most:.1%} are allowed."
+        for verdict, most in ceilings.items()
+        if shares[verdict] > most
+    ]

@@ -11,7 +11,7 @@ from typing import Any
 from veridic.batch.options import choose_method, program_options
 from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Item, Row, items_of, require_runnable
-from veridic.compiled.artifact import row_hash
+from veridic.compiled.row_hashes import row_hash
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Benchmark
 from veridic.eval.benchmarks.catalog import BENCHMARKS

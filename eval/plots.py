@@ -1,9 +1,8 @@
-"""Quality against cost, as a picture that a page can hold inline.
+"""Quality against cost, as a picture.
 
 Points carry numbers, and the page gives their names: no user's text reaches matplotlib, and long names never collide.
 """
 
-import base64
 import io
 from collections.abc import Sequence
 
@@ -15,8 +14,9 @@ _COSTS = ("calls_per_row", "output_tokens_per_row", "seconds_per_row")
 _INK, _FAINT = "#566072", "#e3e6ec"
 
 
-def quality_against_cost(summaries: Sequence[Summary], headline: str, floor: float | None) -> str:
-    """A data URI: a panel for each cost, a numbered point for each summary, and a dashed line at `floor`."""
+def quality_against_cost(summaries: Sequence[Summary], headline: str, floor: float | None) -> bytes:
+    """In SVG: a panel for each cost, a numbered point for each summary, and a dashed line at `floor`."""
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
@@ -46,5 +46,6 @@ def quality_against_cost(summaries: Sequence[Summary], headline: str, floor: flo
         panel.spines[:].set_visible(False)
     panels[0].set_ylabel(label(headline), color=_INK, parse_math=False)
     picture = io.BytesIO()
-    figure.savefig(picture, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+    with rc_context({"svg.hashsalt": "veridic"}):  # The same figures give the same bytes.
+        figure.savefig(picture, format="svg", metadata={"Date": None})
+    return picture.getvalue()

@@ -1,5 +1,6 @@
 """report.html: every benchmark's tables, plots and failed rows in one file that works offline."""
 
+import base64
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -35,9 +36,10 @@ def _benchmark(section: Section, limit: int) -> dict[str, Any]:
         if line.baseline and cell
     ]
     floor, floor_name = max(baselines, default=(None, None))
+    picture = quality_against_cost([system.summary for system in section.systems], section.headline, floor)
     return {
         "section": section,
-        "plot": quality_against_cost([system.summary for system in section.systems], section.headline, floor),
+        "plot": f"data:image/svg+xml;base64,{base64.b64encode(picture).decode()}",
         "best_baseline": floor_name,
         "failed": [_failed(system.results, limit) for system in section.systems],
     }

@@ -1,7 +1,6 @@
 """One system's scores on one benchmark: what summary.json holds, and how it comes from stored results."""
 
 import hashlib
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, model_validator
 
 from veridic.errors import UsageError
 from veridic.eval import baselines
@@ -21,6 +20,7 @@ from veridic.metrics.classification import NO_VERDICT, Outcomes
 from veridic.metrics.intervals import Estimate, Indexes, Statistic, estimate
 from veridic.metrics.trajectory import Judge
 from veridic.types import Result
+from veridic.versioned import read_versioned
 
 FORMAT_VERSION = 1
 MAX_GROUP_VALUES = 50
@@ -59,24 +59,7 @@ class Summary(Scores):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """The summary stored at `path`. Raises a `UsageError` if it is missing, damaged or of a newer format."""
-        damaged = f"{path} is not a Veridic summary, or is damaged"
-        try:
-            stored = json.loads(Path(path).read_bytes())
-        except OSError as error:
-            raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-        except (ValueError, RecursionError):
-            raise UsageError(f"{damaged}: it is not JSON.") from None
-        version = stored.get("format_version") if isinstance(stored, dict) else None
-        if not isinstance(version, int):
-            raise UsageError(f"{damaged}: it has no format_version.")
-        if version > FORMAT_VERSION:
-            raise UsageError(f"{path} has format {version}, and this Veridic reads up to {FORMAT_VERSION}. Upgrade it.")
-        try:
-            return cls.model_validate(stored)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"])) or "summary"
-            raise UsageError(f"{damaged}: {where}: {problem['msg'].removeprefix('Value error, ')}.") from None
+        return read_versioned(cls, Path(path), path, "Veridic summary", "`veridic eval`")
 
 
 def metric_names(job: str) -> list[str]:

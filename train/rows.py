@@ -12,7 +12,7 @@ import dspy
 
 from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Item, Row, items_of
-from veridic.compiled.artifact import row_hash
+from veridic.compiled.row_hashes import row_hash
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.sampling import stratified

@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.figures.runs import RUNS
-from benchmarks.figures.tables import PAGE, filled
+from benchmarks.figures.tables import PAGE, draw, filled
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", default="*", help="A pattern for the summaries' names, such as 'vast-*'.")
@@ -18,3 +18,4 @@ for run in RUNS:
     if run.file.match(f"{options.only}.json") and not run.stored():
         run.run(options.work)
 PAGE.write_text(filled(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+draw()

@@ -9,6 +9,7 @@ from pathlib import Path
 from veridic.eval.summary import Summary
 
 SUMMARIES = Path(__file__).parent / "summaries"
+RAGAS = "ragas"
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,11 @@ class Run:
     benchmark: str
     rows: int
     method: str = "grounded"
+    flags: str = ""
 
     @property
     def command(self) -> str:
-        return f"veridic eval {self.benchmark} --limit {self.rows} --method {self.method}"
+        return f"veridic eval {self.benchmark} --limit {self.rows} --method {self.method} {self.flags}"
 
     @property
     def file(self) -> Path:
@@ -29,17 +31,34 @@ class Run:
         return Summary.load(self.file) if self.file.exists() else None
 
     def run(self, work: Path) -> None:
-        """It resumes in `work`. Error rows count as wrong, and do not stop it."""
-        folder = work / self.file.stem
-        subprocess.run(
-            [sys.executable, "-m", *shlex.split(self.command), "--max-errors", "1", "-o", folder], check=True
-        )
-        summary = Summary.load(folder / self.benchmark / self.method / "summary.json")
+        summary = self._summary(work / self.file.stem)
         for scores in summary.baselines.values():
             scores.groups = {}
         self.file.write_text(f"{summary.model_dump_json()}\n", encoding="utf-8")
 
+    def _summary(self, folder: Path) -> Summary:
+        """It resumes in `folder`. Error rows count as wrong, and do not stop it."""
+        if self.method == RAGAS:
+            from benchmarks.figures.ragas_peer import summary_of
+
+            return summary_of(self.benchmark, self.rows, folder)
+        subprocess.run(
+            [sys.executable, "-m", *shlex.split(self.command), "--max-errors", "1", "-o", folder], check=True
+        )
+        return Summary.load(folder / self.benchmark / self.method / "summary.json")
+
+
+def _timed(benchmark: str, rows: int, *methods: str) -> list[Run]:
+    """Their seconds are published, so nothing else should run meanwhile."""
+    return [Run(benchmark, rows, method, "--no-cache --seed 0") for method in ("grounded", *methods)]
+
 
 _ROWS = {"confiqa": 105, "triviaqa": 100, "nq": 100, "vast": 600, "semeval": 600}
 _SETS = "squad-noisy faitheval-counterfactual confiqa triviaqa nq musique musique-hard wice qags faithbench markdown"
-RUNS = [Run(name, _ROWS.get(name, 200)) for name in [*_SETS.split(), "vast", "semeval"]]
+EVERY_BENCHMARK = {name: Run(name, _ROWS.get(name, 200)) for name in [*_SETS.split(), "vast", "semeval"]}
+SIDE_BY_SIDE = {
+    "answer": _timed("squad-noisy", 40, "direct", "cot", "sqv"),
+    "verify": _timed("musique-hard", 20, "direct", "cot", "self-resolve", RAGAS),
+    "stance": _timed("vast", 15, "direct", "cot", "mpv"),
+}
+RUNS = [*EVERY_BENCHMARK.values(), *(run for runs in SIDE_BY_SIDE.values() for run in runs)]

@@ -1,20 +1,32 @@
 """The page's tables. Each stands between `<!-- NAME -->` and `<!-- end -->`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.figures.runs import RUNS, Run
+from benchmarks.figures.runs import EVERY_BENCHMARK, RAGAS, SIDE_BY_SIDE, Run
 from veridic.eval.layout import figures, label
+from veridic.eval.plots import quality_against_cost
 from veridic.eval.summary import Scores, Summary
 
 PAGE = Path(__file__).parents[2] / "docs" / "figures.md"
 _PEER = "peer: "
+_COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens_per_row": ",.0f"}
 
 
 def filled(page: str) -> str:
-    tables = {"every benchmark": _every_benchmark()}
+    tables = {"every benchmark": _every_benchmark(), "detectors": _detectors()}
+    tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE}
     return re.sub(r"(?s)(<!-- ([\w -]+) -->\n).*?(?=<!-- end -->)", lambda found: found[1] + tables[found[2]], page)
+
+
+def draw() -> None:
+    """A picture for each job, beside the page."""
+    for job, runs in SIDE_BY_SIDE.items():
+        if summaries := list(_measured(runs).values()):
+            headline, (_, best) = summaries[0].headline, _ranked_baselines(summaries[0])[0]
+            picture = quality_against_cost(summaries, headline, best.metrics[headline].value)
+            (PAGE.parent / "figures" / f"{job}.svg").write_bytes(picture)
 
 
 def _table(heading: str, lines: Iterable[Iterable[object]]) -> str:
@@ -31,27 +43,51 @@ def _value(summary: Summary, metric: str, form: str) -> str:
     return format(summary.metrics[metric].value, form) if metric in summary.metrics else ""
 
 
-def _measured(runs: list[Run]) -> Iterator[tuple[Run, Summary]]:
-    return ((run, summary) for run in runs if (summary := run.stored()))
+def _measured(runs: Iterable[Run]) -> dict[Run, Summary]:
+    return {run: summary for run in runs if (summary := run.stored())}
 
 
-def _best_baseline(summary: Summary) -> str:
-    trivial = {name: scores for name, scores in summary.baselines.items() if not name.startswith(_PEER)}
-    name, scores = max(trivial.items(), key=lambda pair: pair[1].metrics[summary.headline].value)
-    return f"{_score(scores, summary.headline)}, {name}"
+def _ranked_baselines(summary: Summary, peers: bool = False) -> list[tuple[str, Scores]]:
+    chosen = [pair for pair in summary.baselines.items() if pair[0].startswith(_PEER) == peers]
+    return sorted(chosen, key=lambda pair: -pair[1].metrics[summary.headline].value)
 
 
 def _every_benchmark() -> str:
-    lines = (
+    lines = []
+    for run, summary in _measured(EVERY_BENCHMARK.values()).items():
+        metric, (name, best) = summary.headline, _ranked_baselines(summary)[0]
+        scores = f"**{_score(summary, metric)}**", f"{_score(best, metric)}, {name}"
+        error = _value(summary, "calibration_error", ".2f").removeprefix("0")
+        lines.append((summary.job, f"`{run.benchmark}`, {label(metric)}", summary.n, *scores, error))
+    return _table("Job | Benchmark and metric | n | `grounded` | Best trivial baseline | Calibration error", lines)
+
+
+def _detectors() -> str:
+    if not (summary := EVERY_BENCHMARK["faithbench"].stored()):
+        return ""
+    named = [(name.removeprefix(_PEER), scores) for name, scores in _ranked_baselines(summary, peers=True)]
+    ranked = sorted([("**`grounded`**", summary), *named], key=lambda pair: -pair[1].metrics[summary.headline].value)
+    lines = ((name, each.metrics[summary.headline].n, _score(each, summary.headline)) for name, each in ranked)
+    return _table("Detector | n | Balanced accuracy", lines)
+
+
+def _side_by_side(job: str) -> str:
+    if not (measured := _measured(SIDE_BY_SIDE[job])):
+        return ""
+    (run, first), *_ = measured.items()
+    if len({summary.rows_hash for summary in measured.values()}) > 1:
+        raise ValueError(f"The summaries of {job} are not of the same rows.")
+    lines = [
         (
-            summary.job,
-            f"`{run.benchmark}`, {label(summary.headline)}",
-            summary.n,
-            f"**{_score(summary, summary.headline)}**",
-            _best_baseline(summary),
-            _value(summary, "calibration_error", ".2f").removeprefix("0"),
+            f"{number}. RAGAS" if run.method == RAGAS else f"{number}. `{run.method}`",
+            _score(summary, first.headline),
+            sum(summary.errors.values()),
+            *(_value(summary, *cost) for cost in _COSTS.items()),
+            _value(summary, "seconds_per_row", ".1f"),
         )
-        for run, summary in _measured(RUNS)
-    )
-    heading = "Job | Benchmark and metric | n | `grounded` | Best trivial baseline | Calibration error"
-    return _table(heading, lines)
+        for number, (run, summary) in enumerate(measured.items(), 1)
+    ]
+    lines += [(name, _score(scores, first.headline), *[""] * 5) for name, scores in _ranked_baselines(first)]
+    heading = f"`{run.benchmark}`, n = {first.n} | {label(first.headline)} | Unscored"
+    table = _table(f"{heading} | Calls a row | Tokens in | Tokens out | Seconds a row", lines)
+    return f"{table}\n![Quality against cost, numbered as in the table](figures/{job}.svg)\n"

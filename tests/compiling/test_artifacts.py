@@ -10,7 +10,8 @@ import pytest
 from dspy.utils import DummyLM
 
 import veridic
-from veridic.compiled.artifact import SHIPPED, read_artifact, row_hash, shipped_names
+from veridic.compiled.artifact import SHIPPED, read_artifact, shipped_names
+from veridic.compiled.row_hashes import row_hash
 from veridic.compiled.stages import apply, stages_of
 from veridic.jobs import JOBS
 

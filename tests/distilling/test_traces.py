@@ -44,6 +44,14 @@ def test_what_is_dropped_is_counted_with_its_cause(distill, teacher):
     assert len(distill.made("examples")) == 12
 
 
+def test_an_input_with_two_labels_is_left_out_and_counted(distill):
+    rows = labelled("stance", 18)
+    twin = rows[0] | {"id": "twin", "label": "neutral" if rows[0]["label"] != "neutral" else "favor"}
+    done = distill("stance", *PLAIN, rows=[*rows, twin], until="noise")
+    assert "1 of the 18 inputs of rows.jsonl have labels that differ" in done.err
+    assert rows[0]["text"] not in [row["text"] for row in distill.made("rows")]
+
+
 def test_the_student_never_sees_the_hint(distill, teacher):
     def script(body):
         hinted = prompt_of(body).partition("the right result is ")[2].partition(".")[0]

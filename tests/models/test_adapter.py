@@ -1,3 +1,4 @@
+import asyncio
 from typing import Literal
 
 import dspy
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 
 from veridic.models.adapter import CompactAdapter
 from veridic.models.labels import read_label
+from veridic.models.lm import ChatModel, open_engine
 from veridic.models.markup import escape, unescape, without_markers
+from veridic.settings import Settings
 from veridic.signatures.answer import AnswerDirectly
 from veridic.signatures.sqv import Certainty, FullStep, QuestionAndVerify
 from veridic.signatures.stance import AskVerification, CrossCheck, LabelDirectly
@@ -205,3 +208,11 @@ def test_other_peoples_signatures_round_trip():
     signature = dspy.Signature("q -> n: int, ok: bool, names: list[str], table: dict[str, float]")
     fields = {"n": 3, "ok": True, "names": ["a", "b"], "table": {"x": 0.5}}
     assert adapter.parse(signature, adapter.format_assistant_message_content(signature, fields)) == fields
+
+
+def test_an_awaited_stage_sends_and_gets_what_a_called_one_does(server):
+    lm, stage = ChatModel(open_engine(Settings(**server.options, cache=False))), dspy.Predict(LabelDirectly)
+    with dspy.context(lm=lm, adapter=adapter):
+        called, awaited = stage(text="Yes!", target="it"), asyncio.run(stage.acall(text="Yes!", target="it"))
+    assert awaited.toDict() == called.toDict() and awaited.stance == "favor"
+    assert len(server.requests) == 2 and server.requests[0] == server.requests[1]

@@ -177,7 +177,7 @@ def test_a_summary_of_errors_alone_survives_its_file(claims, tmp_path):
         (lambda stored: json.dumps(stored | {"format_version": 2}), "has format 2"),
         (lambda stored: json.dumps(stored | {"n": "many"}), "damaged: n:"),
         (lambda stored: json.dumps(stored | {"headline": "luck"}), "do not fit"),
-        (lambda stored: json.dumps(stored)[:-9], "not JSON"),
+        (lambda stored: json.dumps(stored)[:-9], "not valid JSON"),
         (lambda stored: json.dumps([stored]), "no format_version"),
     ],
 )

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from veridic.compiled.artifact import row_hash
+from veridic.compiled.row_hashes import row_hash
 from veridic.digests import digest
 from veridic.eval.benchmarks.base import Row
 from veridic.jobs import Job

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from veridic.compiled.artifact import row_hash
+from veridic.compiled.row_hashes import row_hash
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Row
 from veridic.evidence.text import occurs, words

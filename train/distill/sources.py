@@ -1,5 +1,6 @@
 """The rows of a distillation, labelled or not, and their division into those to learn from and those kept aside."""
 
+import logging
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from collections.abc import Sequence
 from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Row as FileRow
 from veridic.batch.rows import items_of
-from veridic.compiled.artifact import row_hash
+from veridic.compiled.row_hashes import row_hash
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row
@@ -17,6 +18,8 @@ from veridic.eval.own_file import checked_label, own_rows
 from veridic.inputs import passages_of
 from veridic.jobs import Job
 from veridic.train.distill.recipe import Recipe
+
+log = logging.getLogger(__name__)
 
 FEWEST_ROWS = 8
 DIVISIONS = ("passage", "context", "row")
@@ -44,6 +47,10 @@ def source_rows(recipe: Recipe, job: Job) -> list[Row]:
         label = checked_label(item.row, job, source) or None
         distinct[row_hash(item.inputs)].append({"id": item.row.line, **columns, "label": label})
     agreed = [same for same in distinct.values() if len({row["label"] for row in same} - {None}) <= 1]
+    if disputed := len(distinct) - len(agreed):
+        log.warning(
+            "%d of the %d inputs of %s have labels that differ, and are left out.", disputed, len(distinct), source
+        )
     chosen = [max(same, key=lambda row: bool(row["label"])) for same in agreed]
     if recipe.teacher is None and chosen and not (chosen := [row for row in chosen if row["label"]]):
         raise UsageError(f"{source} has no labelled rows. Label some, or name a --teacher.")

@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 from veridic.batch.reading.sources import read_rows
 from veridic.batch.rows import Row as FileRow
 from veridic.batch.runner import Runner
-from veridic.compiled.artifact import row_hash
+from veridic.compiled.row_hashes import row_hash
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row

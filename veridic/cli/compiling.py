@@ -12,7 +12,7 @@ from veridic.batch.files import write_whole
 from veridic.batch.options import choose_method, program_options
 from veridic.batch.rows import to_json
 from veridic.batch.runner import Runner
-from veridic.cli.running import report_troubles
+from veridic.cli.display import say_troubles
 from veridic.cli.terminal import progress_bar, say
 from veridic.compiled.artifact import FORMAT, Artifact
 from veridic.compiled.loading import model_of
@@ -93,7 +93,7 @@ def run_compile(
         print(to_json(artifact.model_dump(include={"job", "method", "optimizer", "scores", "warnings"})))
     else:
         _show(artifact)
-    report_troubles(compiled.after.results)
+    say_troubles(compiled.after.results)
     for warning in artifact.warnings:
         if warning not in runner.warnings:  # Every row has said those.
             say(f"Warning: {warning}")

@@ -1,6 +1,6 @@
 """Results for a person at a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -8,7 +8,8 @@ from rich.padding import Padding
 from rich.text import Text
 
 from veridic.cli.highlighting import highlighted
-from veridic.cli.terminal import printable
+from veridic.cli.terminal import printable, say
+from veridic.eval.troubles import Troubles
 from veridic.inputs import passages_of
 from veridic.types import Result, Step
 
@@ -84,3 +85,8 @@ def _outcome_lines(result: Result, quoted: str) -> Iterator[Text]:
     calls = f"{usage.calls} call{'s' * (usage.calls != 1)}{f' ({usage.cached} cached)' if usage.cached else ''}"
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
     yield Text(f"  {result.method}, {calls}, {tokens}, {usage.seconds:.1f} s", "dim")
+
+
+def say_troubles(results: Sequence[Result]) -> None:
+    for line in Troubles(results).troubles():
+        say(line)

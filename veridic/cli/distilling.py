@@ -8,7 +8,7 @@ from rich.console import Console
 
 from veridic.batch.rows import to_json
 from veridic.cli.compiling import teacher_settings
-from veridic.cli.running import report_troubles
+from veridic.cli.display import say_troubles
 from veridic.cli.terminal import progress_bar, say
 from veridic.compiled.student import Student, student_in
 from veridic.errors import UsageError
@@ -45,7 +45,7 @@ def teacher_named(
 
 def run_distill(recipe: Recipe, stages: Sequence[str] | None, as_json: bool) -> int:
     stages = stages or list(STAGES)
-    distill(Distillation(recipe, Voice(say, progress_bar, report_troubles)), stages)
+    distill(Distillation(recipe, Voice(say, progress_bar, say_troubles)), stages)
     if not {"train", "compare"} & set(stages) or not (student := student_in(recipe.output)):
         say(f"Wrote {recipe.output / 'work'}.")
         return 0

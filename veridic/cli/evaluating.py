@@ -9,7 +9,7 @@ from rich.console import Console
 
 from veridic.batch.files import write_whole
 from veridic.batch.rows import to_json
-from veridic.cli.running import report_troubles, too_many_errors
+from veridic.cli.display import say_troubles
 from veridic.cli.terminal import printable, progress_bar, say
 from veridic.compiled.student import with_adapter
 from veridic.digests import digest
@@ -79,14 +79,14 @@ def run_eval(request: Request, output: Path | None, specs: list[str], max_errors
             scored.append(
                 run_trial(trial, run, progress, judge=judge, knowledge=_knowledge(trial, trials), notes=notes)
             )
-        report_troubles(scored[-1].results)
+        say_troubles(scored[-1].results)
     if retrieval:
         measured = recall.measure(request.selection, run)
         grids.append(recall.table(measured))
         missed += gates.misses(floors, recall.NAME, measured["fused"], recall.METRICS)
     _report([*scored, *stored_runs(run, skip=scored)], run, grids)
     status = _gate(scored, floors, missed)
-    if failed := [each for each in scored if too_many_errors(each.results, max_errors)]:
+    if failed := [each for each in scored if each.summary.metrics["error_rate"].value > max_errors]:
         say(f"Error rows in {', '.join(f'{each.benchmark} {each.system}' for each in failed)}. See --max-errors.")
     return 3 if failed else status
 

@@ -19,7 +19,8 @@ from veridic.batch.runner import Runner
 from veridic.cli.display import show
 from veridic.cli.terminal import printable, progress_bar, say
 from veridic.errors import KeepsFailing, UsageError
-from veridic.eval.tally import Tally, Troubles, ceilings_of
+from veridic.eval.gates import beyond, ceilings_of
+from veridic.eval.tally import Tally
 from veridic.jobs import Job, job_named
 from veridic.models.faults import ERROR_KINDS, PASSING_FAULTS
 from veridic.settings import Settings
@@ -138,19 +139,7 @@ def _conclude(tally: Tally, ceilings: dict[str, float], wishes: Wishes, is_file:
     if is_file:
         where = f" in {wishes.output}" if wishes.output else ""
         lines += [f"{tally.total:,} result{'s' * (tally.total != 1)}{where}: {tally.shares()}.", *tally.findings()]
-    failed = [f"Gate failed. {line}" for line in tally.beyond(ceilings)]
+    failed = [f"Gate failed. {line}" for line in beyond(ceilings, tally.verdicts)]
     for line in [*lines, *failed]:
         say(line)
     return 3 if tally.errors.total() / tally.total > wishes.max_errors else 1 if failed else 0
-
-
-def report_troubles(results: Sequence[Result]) -> None:
-    troubles = Troubles()
-    for result in results:
-        troubles.add(result)
-    for line in troubles.troubles():
-        say(line)
-
-
-def too_many_errors(results: Sequence[Result], share: float) -> bool:
-    return sum(result.error is not None for result in results) / len(results) > share
