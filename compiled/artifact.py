@@ -6,7 +6,7 @@ address included. Here every key is listed, and a file with any other is refused
 
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
@@ -14,6 +14,7 @@ from veridic.compiled.row_hashes import RowHash
 from veridic.errors import UsageError
 from veridic.metrics.intervals import Estimate
 from veridic.programs.calibration import Fit
+from veridic.settings import Settings
 from veridic.versioned import read_versioned
 
 FORMAT = "veridic-program"
@@ -60,6 +61,14 @@ class ProgramSettings(Part):
     threshold: float | None = Field(None, gt=0, lt=1)
     stop_early: bool | None = None
     max_tokens: int | None = Field(None, gt=0)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(**settings.model_dump(include=set(cls.model_fields), exclude_defaults=True))
+
+    def not_in(self, settings: Settings) -> dict[str, Any]:
+        """Those for which the user gave nothing."""
+        return self.model_dump(exclude=settings.model_fields_set, exclude_none=True)
 
 
 class Optimizer(Part):

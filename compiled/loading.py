@@ -9,7 +9,7 @@ from veridic.compiled.artifact import Artifact, Model, read_artifact
 from veridic.compiled.stages import apply
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
-from veridic.models.clients import is_hosted
+from veridic.models.hosted import is_hosted
 from veridic.models.lora import NO_ADAPTER
 from veridic.settings import DEFAULT_MODEL, Settings
 
@@ -54,8 +54,7 @@ def with_program(job: Job, settings: Settings, artifact: Artifact) -> Settings:
         raise UsageError(
             f"{source} is a program for the method {artifact.method}, not {settings.method}. Drop --method."
         )
-    stored = artifact.settings.model_dump(exclude_none=True)
-    brought = {name: value for name, value in stored.items() if name not in settings.model_fields_set}
+    brought = artifact.settings.not_in(settings)
     if artifact.model.runs == "specialists" and not artifact.model.adapter and settings.adapter is None:
         brought["adapter"] = NO_ADAPTER
     if settings.model is None and settings.adapter in (None, NO_ADAPTER):

@@ -11,7 +11,7 @@ from veridic.compiled.row_hashes import RowHash
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
 from veridic.metrics.intervals import Estimate
-from veridic.models.clients import is_hosted
+from veridic.models.hosted import is_hosted
 from veridic.models.lm import uses_specialists
 from veridic.models.lora import NO_ADAPTER, Lora
 from veridic.programs.calibration import Fit
@@ -82,6 +82,5 @@ def _with_student(job: Job, settings: Settings, student: Student) -> Settings:
         raise UsageError(f"{settings.adapter} is a student for {student.job}, not {job.name}.")
     if settings.method not in (None, student.method):
         raise UsageError(f"{settings.adapter} learned the method {student.method}, not {settings.method}.")
-    stored = student.settings.model_dump(exclude_none=True)
-    brought = {name: value for name, value in stored.items() if name not in settings.model_fields_set}
+    brought = student.settings.not_in(settings)
     return settings.model_copy(update={**brought, "method": student.method})

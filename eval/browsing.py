@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from veridic.batch.rows import label_of, to_json
+from veridic.batch.results import to_json
+from veridic.batch.rows import label_of
 from veridic.errors import RowError, UsageError
 from veridic.eval.pages import write_page
 from veridic.eval.stored import Stored

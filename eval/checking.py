@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from veridic.batch.files import drafted, write_whole, writing
-from veridic.batch.rows import Row, to_json
+from veridic.batch.results import to_json
+from veridic.batch.rows import Row
 from veridic.batch.sheets import is_table, write_table
 from veridic.digests import digest
 from veridic.errors import UsageError

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from veridic.batch.files import write_whole
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.digests import digest
 from veridic.eval.benchmarks.stance_wiki import covers
 from veridic.evidence.index import Index

@@ -1,10 +1,9 @@
 """From a command's words to the trials that it asks for. All that can be refused is refused here, before any runs."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from veridic.compiled.row_hashes import row_hash
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Benchmark
 from veridic.eval.benchmarks.catalog import BENCHMARKS
-from veridic.eval.benchmarks.sampling import stratified
+from veridic.eval.benchmarks.sampling import in_turn, stratified_by_label
 from veridic.eval.knowledge import as_file
 from veridic.eval.own_file import own_benchmark
 from veridic.eval.papers import Paper
@@ -75,6 +74,10 @@ def benchmarks_named(names: Sequence[str], job: str | None, systems: Sequence[Sy
             found.append(own_benchmark(name, job, systems[0].settings))
         else:
             raise UsageError(f"{name!r} is neither a benchmark nor a file. `veridic eval --list` shows the benchmarks.")
+    found = list({(each.name, each.source): each for each in found}.values())
+    for one, other in combinations(found, 2):
+        if one.name.casefold() == other.name.casefold():
+            raise UsageError(f"{one.source} and {other.source} would share the folder {one.name}. Rename one.")
     for system in systems:
         if not any(_entrants(JOBS[benchmark.job], [system]) for benchmark in found):
             if system.made:
@@ -111,21 +114,20 @@ def trials_of(benchmark: Benchmark, systems: Sequence[System], selection: Select
 
 
 def paper_trials(paper: Paper, systems: Sequence[System], selection: Selection) -> tuple[list[Trial], list[str]]:
-    """The trials of a paper's table, and the benchmarks that are left out of it because their data is absent."""
+    """The trials of a paper's table, and the benchmarks left out of it because their data or split is absent."""
     trials, absent = [], []
     for name, rows in paper.benchmarks.items():
         benchmark = replace(BENCHMARKS[name], metric=paper.metric or BENCHMARKS[name].metric)
-        split = selection.split if selection.split in benchmark.splits else "test"
         try:
-            benchmark.rows(split, selection.data, 1)
+            benchmark.rows(selection.split, selection.data, 1)
         except UsageError as error:
             log.warning("%s is left out. %s", name, error)
             absent.append(name)
             continue
-        own = replace(selection, split=split, limit=selection.limit or rows, even_groups=paper.even_groups)
+        own = replace(selection, limit=selection.limit or rows, even_groups=paper.even_groups)
         trials += trials_of(benchmark, systems, own)
     if not trials:
-        raise UsageError("None of this paper's data is here. Obtain it as the lines above say, and pass --data.")
+        raise UsageError("None of this paper's rows are here. The lines above say why.")
     return trials, absent
 
 
@@ -146,13 +148,9 @@ def _rows(benchmark: Benchmark, selection: Selection) -> list[Row]:
     else:  # A user's file keeps its order, unless it is sampled.
         rows = list(benchmark.load("", None))
         if selection.limit:
-            keyed = [{"id": number, "label": row["label"], "groups": {}} for number, row in enumerate(rows)]
-            rows = [rows[key["id"]] for key in stratified(keyed, None, selection.seed)]
+            rows = stratified_by_label(rows, selection.seed)
     if selection.even_groups:
-        groups = defaultdict(list)
-        for row in rows:
-            groups[row["groups"][benchmark.main_group]].append(row)
-        rows = [row for row in chain.from_iterable(zip_longest(*groups.values())) if row]
+        rows = in_turn(rows, lambda row: row["groups"][benchmark.main_group])
     if selection.repeats == 1:
         return [Row(row) for row in rows]
     return [Row({**row, "repeat": repeat}, repeat=repeat) for row in rows for repeat in range(selection.repeats)]

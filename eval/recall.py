@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from veridic.batch.files import write_whole
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.eval.benchmarks import musique_retrieval
 from veridic.eval.benchmarks.sampling import shuffled
 from veridic.eval.knowledge import as_file

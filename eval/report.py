@@ -2,12 +2,12 @@
 
 import base64
 from collections.abc import Sequence
-from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from veridic.eval.benchmarks.sampling import in_turn
 from veridic.eval.comparison import Comparison, Scored
 from veridic.eval.grading import outcomes_of
 from veridic.eval.layout import Grid, Section, figures, label, p_text, sections
@@ -47,11 +47,6 @@ def _benchmark(section: Section, limit: int) -> dict[str, Any]:
 
 def _failed(results: Sequence[Result], limit: int) -> tuple[int, list[Result]]:
     """How many results are wrong or errors, and `limit` of them, taken in turn from each kind of failure."""
-    positions = np.flatnonzero(~outcomes_of(results).right).tolist()
-    kinds: dict[tuple[str, str | None], list[Result]] = {}
-    for result in (results[position] for position in positions):
-        kinds.setdefault((result.input["label"], result.error.kind if result.error else result.verdict), []).append(
-            result
-        )
-    in_turn = [result for result in chain.from_iterable(zip_longest(*kinds.values())) if result]
-    return len(positions), in_turn[:limit]
+    failed = [results[position] for position in np.flatnonzero(~outcomes_of(results).right).tolist()]
+    mixed = in_turn(failed, lambda each: (each.input["label"], each.error.kind if each.error else each.verdict))
+    return len(failed), mixed[:limit]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from veridic.batch.files import write_whole
 from veridic.batch.journal import Progress, run_to_file
-from veridic.batch.rows import read_results
+from veridic.batch.results import read_results
 from veridic.batch.runner import Runner
 from veridic.eval.comparison import Scored
 from veridic.eval.knowledge import with_coverage

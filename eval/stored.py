@@ -7,7 +7,7 @@ from pathlib import Path
 from veridic.batch.files import beside
 from veridic.batch.journal import whole_results
 from veridic.batch.manifest import manifest_beside
-from veridic.batch.rows import each_result
+from veridic.batch.results import each_result
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
 from veridic.types import Result

@@ -25,11 +25,17 @@ def ask(
     if sample is not None:
         lm = stage.lm or dspy.settings.lm  # Optimizers ask for fresh samples through the LM's own rollout id.
         config["rollout_id"] = f"{getattr(lm, 'kwargs', {}).get('rollout_id')}/{sample}"
-    inputs, signature = defused(inputs), stage.signature
-    for name, mark in among(signature.output_fields).items():
-        if options := mark.options(inputs):
+    signature, marks = stage.signature, among(stage.signature.output_fields)
+    given = {name: {defused(option): option for option in mark.options(inputs)} for name, mark in marks.items()}
+    for name, options in given.items():
+        if options:
             signature = signature.with_updated_fields(name, type_=Literal[tuple(options)])
-    return stage(**inputs, signature=signature, config=config)
+    reply = stage(**defused(inputs), signature=signature, config=config)
+    for name, options in given.items():  # The caller knows them as it gave them.
+        reply[name] = options.get(reply[name], reply[name])
+        if scores := reply.get("scores"):
+            reply["scores"] = {options.get(option, option): score for option, score in scores.items()}
+    return reply
 
 
 def disown(replies: Iterable[dspy.Prediction]) -> None:

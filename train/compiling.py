@@ -73,12 +73,11 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
     apply(stages, fit, program, "The optimizer's result")
     after = _scored("after", runner, program, plan, scoring, judge)
     gain = compare([after, before], plan.seed)[0].difference
-    settings = runner.settings.model_dump(include=set(artifact.ProgramSettings.model_fields), exclude_defaults=True)
     made = artifact.Artifact(
         job=runner.job.name,
         method=runner.settings.method or runner.job.default,
         model=runner.model,
-        settings=artifact.ProgramSettings(**settings),
+        settings=artifact.ProgramSettings.of(runner.settings),
         optimizer=artifact.Optimizer(
             name=plan.optimizer,
             metric=plan.metric,

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.compiled.artifact import SHIPPED
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS

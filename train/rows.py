@@ -15,7 +15,7 @@ from veridic.batch.rows import Item, Row, items_of
 from veridic.compiled.row_hashes import row_hash
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.catalog import BENCHMARKS
-from veridic.eval.benchmarks.sampling import stratified
+from veridic.eval.benchmarks.sampling import stratified_by_label
 from veridic.eval.own_file import own_benchmark
 from veridic.inputs import Inputs
 from veridic.jobs import Job
@@ -62,9 +62,7 @@ def labelled_rows(
 ) -> list[Labelled]:
     """The distinct rows of a file or of a benchmark's dev split. Every beginning of them is a stratified sample."""
     if is_source(source):
-        rows = list(own_benchmark(source, job.name, settings).load("", None))
-        keys = [{"id": number, "label": row["label"], "groups": {}} for number, row in enumerate(rows)]
-        rows = [rows[key["id"]] for key in stratified(keys, None, seed)]
+        rows = stratified_by_label(list(own_benchmark(source, job.name, settings).load("", None)), seed)
     elif benchmark := BENCHMARKS.get(source):
         if benchmark.job != job.name:
             raise UsageError(f"{source} is a benchmark for {benchmark.job}, not {job.name}.")

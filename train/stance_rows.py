@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from importlib.resources import files
 from pathlib import Path
 
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 

@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from benchmarks.speed.timing import dev_rows
-from veridic.batch.rows import read_results, to_json
+from veridic.batch.results import read_results, to_json
 from veridic.eval.benchmarks.base import Row
 
 

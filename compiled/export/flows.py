@@ -18,7 +18,6 @@ from veridic.programs.stance.mpv import Mpv
 from veridic.programs.verify.cot_voting import CotVoting
 from veridic.programs.verify.decomposition import Decomposition
 from veridic.programs.verify.grounded import GroundedVerify
-from veridic.programs.verify.self_check import SelfCheck
 from veridic.programs.verify.self_resolve import SelfResolve
 from veridic.signatures.grounded import AS_A_CLAIM
 from veridic.signatures.perspectives import GENERIC, PERSPECTIVES
@@ -233,7 +232,6 @@ _FLOWS: dict[type, Callable[[Any], Flow]] = {
     SelfRefine: _self_refine,
     TreeOfThoughts: _tree,
     CotVoting: _cot_voting,
-    SelfCheck: _cot_voting,
     SelfResolve: _self_resolve,
     Decomposition: _decomposition,
     Mpv: _mpv,
@@ -244,7 +242,7 @@ _FLOWS: dict[type, Callable[[Any], Flow]] = {
 
 
 def flow_of(program: dspy.Module) -> Flow:
-    flow = _FLOWS.get(type(program), _single)(program)
+    flow = next((_FLOWS[kind] for kind in type(program).__mro__ if kind in _FLOWS), _single)(program)
     if fit := fit_of(program):
         return replace(
             flow, result=f"{flow.result} {_CALIBRATED}", tables={**flow.tables, "calibration": fit.model_dump()}

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -35,3 +36,17 @@ def stratified(rows: list[dict[str, Any]], group: str | None, seed: int) -> list
         if not cells[cell]:
             del cells[cell]
     return ordered
+
+
+def stratified_by_label(rows: list[dict[str, Any]], seed: int) -> list[dict[str, Any]]:
+    """For a user's rows, whose ids may repeat."""
+    keys = [{"id": number, "label": row["label"], "groups": {}} for number, row in enumerate(rows)]
+    return [rows[key["id"]] for key in stratified(keys, None, seed)]
+
+
+def in_turn(items: Iterable[T], kind: Callable[[T], object]) -> list[T]:
+    """One of each kind, then another: every beginning is as balanced as the items allow."""
+    kinds = defaultdict(list)
+    for item in items:
+        kinds[kind(item)].append(item)
+    return [item for turn in zip_longest(*kinds.values()) for item in turn if item is not None]

@@ -21,9 +21,12 @@ def linked_splits(sources: Iterable[Iterable[str]]) -> list[str]:
 
 def linked(sources: Iterable[Iterable[str]]) -> list[str]:
     """A name for each row, which is the same for rows joined by any chain of shared sources."""
-    rows = [set(row) for row in sources]
-    families: dict[str, set[str]] = {}
-    for row in rows:
-        family = row.union(*(families.get(source, ()) for source in row))
-        families.update(dict.fromkeys(family, family))
-    return [min(families[min(row)]) for row in rows]
+    from scipy.cluster.hierarchy import DisjointSet
+
+    rows = [list(row) for row in sources]
+    families = DisjointSet(source for row in rows for source in row)
+    for first, *others in rows:
+        for other in others:
+            families.merge(first, other)
+    names = {families[name]: name for name in map(min, families.subsets())}
+    return [names[families[row[0]]] for row in rows]

@@ -85,8 +85,7 @@ class GroundedAnswer(AnswerProgram):
 
     def apart(self, question: str, sentences: list[Span]) -> list[Candidate]:
         """Each window's answer. The best one's window is read again without it, since a rival may stand beside it."""
-        passages = (list(passage) for _, passage in groupby(sentences, attrgetter("passage")))
-        windows = [window for passage in passages for window in windows_of(passage, WINDOW_CHARACTERS)]
+        windows = passage_windows(sentences)
         found = [each for each in fan_out(lambda window: self.found_in(window, question), windows) if each]
         if found and (best := max(found, key=attrgetter("found"))).found > 0:
             window = next(each for each in windows if best.quote in each)
@@ -147,7 +146,7 @@ class GroundedAnswer(AnswerProgram):
         """Options need not exclude each other, so only another passage can give a rival."""
         found = fan_out(lambda option: self.best_case(option, question, sentences), choices or ["yes", "no"])
         if choices:
-            passage = joined(covering(" ".join([question, *choices]), sentences, OPTIONS_CHARACTERS))
+            passage = passage_for_options(question, choices, sentences)
             scores = scores_of(self.pick, passage=passage, question=question, options=choices)
             found = [replace(each, together=math.log(scores[each.answer])) for each in found]
         found.sort(key=attrgetter("strength"), reverse=True)
@@ -216,3 +215,12 @@ def _both_ways(stage: dspy.Predict, fixed: Mapping[str, str], **pair: str) -> li
     """The score of yes, with the two inputs of `pair` as they are, and swapped."""
     orders = [pair, dict(zip(pair, reversed(pair.values()), strict=True))]
     return fan_out(lambda order: scores_of(stage, **fixed, **order)["yes"], orders)
+
+
+def passage_windows(sentences: list[Span]) -> list[list[Span]]:
+    passages = (list(passage) for _, passage in groupby(sentences, attrgetter("passage")))
+    return [window for passage in passages for window in windows_of(passage, WINDOW_CHARACTERS)]
+
+
+def passage_for_options(question: str, choices: list[str], sentences: list[Span]) -> str:
+    return joined(covering(" ".join([question, *choices]), sentences, OPTIONS_CHARACTERS))

@@ -13,7 +13,9 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 import veridic
+from veridic.compiled.export.flows import flow_of
 from veridic.jobs import JOBS
+from veridic.programs.verify.cot_voting import CotVoting
 from veridic.settings import DEFAULT_MODEL
 
 import support
@@ -148,3 +150,10 @@ def test_promptfoo_gets_a_chat_model_and_each_stages_own_list_of_options(cli):
     assert config["providers"][0]["id"] == f"openai:chat:{DEFAULT_MODEL}"
     assert "context.vars.options" in config["defaultTest"]["assert"][0]["value"]
     assert len(config["tests"][0]["vars"]["options"]) == 2
+
+
+def test_a_subclass_has_the_flow_of_its_method():
+    class Own(CotVoting):
+        pass
+
+    assert flow_of(Own()) == flow_of(CotVoting())

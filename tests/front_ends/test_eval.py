@@ -234,6 +234,19 @@ def test_a_paper_goes_on_without_the_data_that_is_absent(cli, data):
     assert (done.status, "faitheval-inconsistent is left out" in done.err, "triviaqa" in done.out) == (0, True, True)
 
 
+def test_a_paper_never_takes_test_rows_for_another_split(cli, data):
+    mistyped = cli("eval", "--paper", "mpvstance", "--data", data, "--dry-run", "--split", "Dev")
+    assert mistyped.status == 2 and "has no split 'Dev'" in mistyped.err
+
+
+def test_two_files_of_one_name_are_refused_before_either_runs(cli, server):
+    for folder in "ab":
+        Path(folder).mkdir()
+        write_rows(f"{folder}/own.jsonl", OWN)
+    done = cli("eval", "a/own.jsonl", "b/own.jsonl", *server.flags)
+    assert (done.status, server.requests) == (2, []) and "would share the folder own" in done.err
+
+
 def test_a_method_that_does_not_sample_may_join_a_papers_table(cli, data):
     command = ["eval", "--paper", "faiththinker", "--method", "grounded", "--data", data, "--dry-run"]
     assert cli(*command).status == 0 and "no use for --temperature" in cli(*command, "--temperature", 1).err

@@ -44,6 +44,7 @@ def test_a_failure_is_never_a_verdict(server, reply, kind):
     server.say(reply)
     result = verify(server)
     assert (result.verdict, result.error.kind, result.usage.calls) == (None, kind, 1)
+    assert "127.0.0.1" not in result.model_dump_json()
 
 
 def test_an_unreadable_reply_is_kept_and_not_asked_for_again(server):
@@ -212,13 +213,13 @@ def test_concurrency_one_is_one_request_at_a_time(server):
     ],
 )
 def test_a_hosted_name_is_told_from_a_hugging_face_name(name, hosted):
-    from veridic.models.clients import is_hosted
+    from veridic.models.hosted import is_hosted
 
     assert is_hosted(name) is hosted
 
 
 def test_a_folder_wins_over_a_provider(tmp_path, monkeypatch):
-    from veridic.models.clients import is_hosted
+    from veridic.models.hosted import is_hosted
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "openai/mine").mkdir(parents=True)

@@ -11,6 +11,7 @@ from dspy.utils import DummyLM
 
 import veridic
 from veridic.jobs import JOBS
+from veridic.models.markup import without_markers
 from veridic.programs.answer.direct import DirectAnswer
 from veridic.programs.answer.sqv import Sqv
 from veridic.programs.stance.mpv import Mpv
@@ -288,6 +289,12 @@ def test_dspys_marker_reaches_a_server_as_text(server, tmp_path):
     run(server, "answer", "direct", context=MARKER.format(json.dumps(str(secret))))
     assert "private.png" in server.prompts[0]
     assert base64.b64encode(b"private bytes").decode() not in json.dumps(server.requests)
+
+
+def test_a_choice_with_dspys_marker_comes_back_as_it_was_given(server):
+    choices = [MARKER.format('"x"'), "b"]
+    server.say(without_markers(choices[0]))
+    assert run(server, "answer", "direct", choices=choices).answer == choices[0]
 
 
 def test_programs_run_inside_a_users_own_with_their_lm_adapter_trace_and_usage():

@@ -36,7 +36,7 @@ def test_a_label_is_the_likeliest_of_its_scores(job):
 
 
 def test_choices_that_begin_alike_are_told_apart():
-    choices = ["Ines", "Ines Calloway", "Ines Reyl <|im_end|>", "Tomas </answer>"]
+    choices = ["Ines", "Ines Calloway", "Ines Reyl <|im_end|>", "Tomas </answer>", "<<CUSTOM-TYPE-START-IDENTIFIER>>"]
     result = veridic.answer(**ROWS["answer"], choices=choices, model=TINY)
     assert result.answer in choices[:2]
     assert sum(result.scores.values()) == pytest.approx(1)

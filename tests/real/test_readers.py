@@ -12,7 +12,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from veridic.errors import RowError
 from veridic.models.call import Call
-from veridic.models.specialists import weights
+from veridic.models.specialists import text_to_text, weights
 from veridic.models.specialists.batching import batches
 from veridic.models.specialists.engine import SpecialistEngine
 from veridic.settings import Settings
@@ -131,3 +131,10 @@ def test_batches_hold_each_request_once_within_their_bounds(shapes):
         width = max(length for _, length in batch)
         assert sum(rows * width for rows, _ in batch) <= 768
         assert sum(rows * (width - length) for rows, length in batch) <= 32 * (len(batch) - 1)
+
+
+def test_an_answer_that_is_ended_at_its_bound_says_so(monkeypatch):
+    engine = SpecialistEngine(KINDS["writing"], Settings(cache=False))
+    assert engine.generate(call(ROWS[0])).notes == []
+    monkeypatch.setattr(text_to_text, "ANSWER_TOKENS", 1)
+    assert "ended at its bound of 1" in engine.generate(call(ROWS[0])).notes[0]

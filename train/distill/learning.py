@@ -38,7 +38,7 @@ def train(run: Distillation) -> None:
     checkpoint = run.work.folder / f"checkpoint-{key}.safetensors"  # Which serves any number of GRPO steps.
     if run.work.noted("train") == done and (student := student_in(run.recipe.output)):
         run.voice.say("The student is trained already.")
-        student.settings, student.data["source"] = _brought(run), run.credit()
+        student.settings, student.data["source"] = ProgramSettings.of(run.base), run.credit()
         return _publish(run, student)
     student = _manifest(run, examples, _trained(run, examples, checkpoint))
     _publish(run, student)
@@ -102,10 +102,6 @@ def _model(run: Distillation) -> Model:
     return model_of(named).model_copy(update={"revision": run.pupil.files.revision})
 
 
-def _brought(run: Distillation) -> ProgramSettings:
-    return ProgramSettings(**run.base.model_dump(include=set(ProgramSettings.model_fields), exclude_defaults=True))
-
-
 def _manifest(run: Distillation, examples: list[Call], facts: dict[str, float]) -> Student:
     kept = run.work.noted("filter")
     return Student(
@@ -113,7 +109,7 @@ def _manifest(run: Distillation, examples: list[Call], facts: dict[str, float]) 
         method=run.pupil.method,
         model=_model(run),
         stages=run.pupil.served({call.name for call in examples}),
-        settings=_brought(run),
+        settings=ProgramSettings.of(run.base),
         data={
             "source": run.credit(),
             "noise": run.work.noted("noise").get("maker"),

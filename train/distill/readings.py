@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 from veridic.evidence.claims import claims_in
@@ -23,13 +21,12 @@ def _for_answer(program: answer.GroundedAnswer, row: AnswerInputs, trace: Result
     question, sentences = posed(row.question, row.history), sentences_of(row.context)
     answers = [trace.answer] if trace.answer else trace.candidates
     if trace.answer in row.choices:
-        passage = joined(covering(" ".join([question, *row.choices]), sentences, answer.OPTIONS_CHARACTERS))
+        passage = answer.passage_for_options(question, row.choices, sentences)
         asked = {"passage": passage, "question": question, "options": row.choices}
         yield Call(name="pick", inputs=asked, outputs={"answer": trace.answer})
     if row.choices or wants_yes_or_no(row.question) or not (answers or trace.verdict == UNANSWERABLE):
         return
-    passages = (list(passage) for _, passage in groupby(sentences, attrgetter("passage")))
-    windows = [joined(window) for passage in passages for window in windows_of(passage, answer.WINDOW_CHARACTERS)]
+    windows = list(map(joined, answer.passage_windows(sentences)))
     phrases = {window: next(filter(None, (_written(each, window) for each in answers)), None) for window in windows}
     holding = [window for window in windows if phrases[window]]
     lacking = [window for window in windows if not any(occurs(each, window) for each in answers)]

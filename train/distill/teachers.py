@@ -117,7 +117,7 @@ def traces_in(path: Path, job: Job, method: str, encoding: str | None) -> list[R
             if not (is_result or isinstance(line.columns.get("reply"), str)):
                 raise RowError("input", "A trace is a result, or a row with a `reply`.")
             trace = Result.model_validate(line.columns) if is_result else _replied(dict(line.columns), job, method)
-            trace.input, trace.mapped = {**trace.fields, **({"target": trace.target} if trace.target else {})}, {}
+            trace.input, trace.mapped = trace.fields, {}
             if not trace.error:
                 job.inputs.read(trace.input)
         except (RowError, ValidationError) as error:

@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 from veridic.batch.files import write_whole
 from veridic.batch.journal import Progress, run_to_file
 from veridic.batch.reading.sources import read_rows
+from veridic.batch.results import to_json
 from veridic.batch.rows import Row as FileRow
-from veridic.batch.rows import items_of, to_json
+from veridic.batch.rows import items_of
 from veridic.batch.runner import Runner
 from veridic.digests import digest
 from veridic.errors import UsageError

@@ -10,6 +10,8 @@ from filelock import FileLock, Timeout
 
 from veridic.errors import UsageError
 
+DRAFT = "veridic-draft"
+
 
 def beside(path: Path, suffix: str) -> Path:
     return path.with_name(f"{path.name}.{suffix}")
@@ -18,7 +20,7 @@ def beside(path: Path, suffix: str) -> Path:
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """A file to write, which then takes the place of `path`. So that holds all of the old or all of the new."""
-    draft = beside(path, "veridic-draft")
+    draft = beside(path, DRAFT)
     try:
         yield draft
         with draft.open("ab") as file:

@@ -7,8 +7,8 @@ from veridic.batch.reading.columns import Columns
 from veridic.batch.rows import Item
 from veridic.errors import RowError
 from veridic.jobs import Method
-from veridic.models.clients import is_hosted
 from veridic.models.engine import CONCURRENCY
+from veridic.models.hosted import is_hosted
 from veridic.models.lm import uses_specialists
 from veridic.settings import Settings
 

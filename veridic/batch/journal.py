@@ -17,7 +17,8 @@ from typing import Any
 
 from veridic.batch.files import beside, digest_of, drafted, writing
 from veridic.batch.manifest import AFRESH, input_hash, manifest_beside, manifest_of, store_manifest
-from veridic.batch.rows import Item, each_result, to_json, within
+from veridic.batch.results import each_result, to_json
+from veridic.batch.rows import Item, within
 from veridic.batch.runner import Runner
 from veridic.batch.sheets import check_rows, is_table, write_table
 from veridic.batch.tables import ResultTable

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from veridic.batch.files import beside, write_whole
-from veridic.batch.rows import Item, to_json
+from veridic.batch.results import to_json
+from veridic.batch.rows import Item
 from veridic.errors import UsageError
 
 FORMAT_VERSION = 1

@@ -1,22 +1,14 @@
-"""Rows on their way in, and results on their way out, as JSON."""
+"""Rows on their way in: a user's columns, and the checked inputs made from them."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
-
-from pydantic import BaseModel
 
 from veridic.errors import RowError, UsageError
 from veridic.inputs import Inputs
 from veridic.jobs import Job
-from veridic.types import Result, by_fields
-
-# Legal in JSON, but a terminal obeys the first kind, line readers split at the second, and UTF-8 lacks the third.
-_AWKWARD = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+from veridic.types import by_fields
 
 
 @dataclass(frozen=True)
@@ -80,32 +72,6 @@ def require_runnable(items: Iterable[Item], where: object) -> None:
         raise UsageError(f"{where} has no rows.")
     if all(isinstance(item.inputs, RowError) for item in items):
         raise UsageError(f"No row of {where} can be run. {first.inputs}")
-
-
-def to_json(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=_plain)
-    return _AWKWARD.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, BaseModel):
-        return value.model_dump()
-    if isinstance(value, Mapping):
-        return dict(value)
-    return vars(value) if hasattr(value, "page_content") else str(value)
-
-
-def each_result(path: Path) -> Iterator[Result]:
-    try:
-        with path.open("rb") as lines:
-            for line in lines:
-                yield Result.model_validate(json.loads(line))
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{path} is not a file of results, or is damaged. Name what a job wrote with -o.") from error
-
-
-def read_results(path: Path) -> list[Result]:
-    return list(each_result(path))
 
 
 def label_of(fields: Mapping[str, Any], job: Job) -> str:

@@ -14,7 +14,8 @@ import dspy
 
 from veridic.batch.crew import Crew
 from veridic.batch.options import choose_method, program_options, resolved
-from veridic.batch.rows import Item, to_json
+from veridic.batch.results import to_json
+from veridic.batch.rows import Item
 from veridic.compiled.artifact import SHIPPED, Model, read_artifact, shipped_names
 from veridic.compiled.loading import apply_on, model_of
 from veridic.compiled.stages import apply, fit_of, stages_of

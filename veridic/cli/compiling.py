@@ -10,7 +10,7 @@ from rich.console import Console
 
 from veridic.batch.files import write_whole
 from veridic.batch.options import choose_method, program_options
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.batch.runner import Runner
 from veridic.cli.display import say_troubles
 from veridic.cli.terminal import progress_bar, say

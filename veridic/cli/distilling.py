@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.console import Console
 
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.cli.compiling import teacher_settings
 from veridic.cli.display import say_troubles
 from veridic.cli.terminal import progress_bar, say

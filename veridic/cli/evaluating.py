@@ -8,7 +8,7 @@ from typing import Any
 from rich.console import Console
 
 from veridic.batch.files import write_whole
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.cli.display import say_troubles
 from veridic.cli.terminal import printable, progress_bar, say
 from veridic.compiled.student import with_adapter
@@ -123,7 +123,7 @@ def _plan(request: Request) -> tuple[list[Trial], bool, list[str]]:
     if options.get("temperature") is None:
         systems = [each.without_unused_temperature(job) for each in systems]
     trials, absent = paper_trials(paper, systems, replace(request.selection, repeats=request.repeats or paper.repeats))
-    notes = [f"The paper's table also has {', '.join(absent)}, whose data was absent."] if absent else []
+    notes = [f"The paper's table also has {', '.join(absent)}, whose rows were absent."] if absent else []
     return trials, paper.trajectory if request.trajectory is None else request.trajectory, notes
 
 

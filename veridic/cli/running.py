@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from veridic.api import checked_items
-from veridic.batch.files import beside
+from veridic.batch.files import DRAFT, beside
 from veridic.batch.forecast import forecast
 from veridic.batch.journal import Journal, whole_results
 from veridic.batch.options import choose_method, program_options, resolved
 from veridic.batch.reading.columns import Columns
 from veridic.batch.reading.sources import Source
-from veridic.batch.rows import Item, Items, require_runnable, to_json, within
+from veridic.batch.results import to_json
+from veridic.batch.rows import Item, Items, require_runnable, within
 from veridic.batch.runner import Runner
 from veridic.cli.display import show
 from veridic.cli.terminal import printable, progress_bar, say
@@ -83,7 +84,7 @@ def _check_output(file: str | None, wishes: Wishes) -> None:
         return
     if output.suffix.lower() in _NOT_WRITTEN or (output.exists() and not output.is_file()):
         raise UsageError(f"Cannot write results as {output}. Name a .jsonl, .csv, .tsv or .xlsx file.")
-    ours = [output, whole_results(output), *(beside(output, each) for each in ("partial", "manifest.json", "draft"))]
+    ours = [output, whole_results(output), *(beside(output, each) for each in ("partial", "manifest.json", DRAFT))]
     if file is not None and Path(file).exists() and any(each.exists() and each.samefile(file) for each in ours):
         raise UsageError(f"{file} is the input, and writing {output} would replace it. Choose another name.")
 

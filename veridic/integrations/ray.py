@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow
 
 from veridic.api import load
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.errors import UsageError
 from veridic.jobs import job_named
 from veridic.settings import Settings

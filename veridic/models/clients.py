@@ -1,7 +1,6 @@
-"""Two ways to reach a remote model: a server that the user names, and DSPy's hosted providers."""
+"""Reaching a model on a server that the user names."""
 
 import os
-import re
 import threading
 import time
 from contextlib import suppress
@@ -12,7 +11,6 @@ from urllib.parse import urlsplit
 
 import requests
 from dspy import lm15
-from dspy.clients.engines import LM15Engine
 from urllib3.exceptions import MaxRetryError, ReadTimeoutError
 
 from veridic.errors import RowError, UsageError
@@ -22,7 +20,6 @@ from veridic.settings import KEY_VARIABLE, Settings
 DEFAULT_TIMEOUT = 600.0
 CONNECT_TIMEOUT = 10.0
 LONGEST_WAIT = 60.0
-_SHORTEST_KEY = 6
 
 
 class Rejected(Exception):
@@ -46,8 +43,10 @@ class Client(Protocol):
         """One chat completion, with `options` in OpenAI's words. Raises `Rejected` for an error status."""
 
 
-def _timed_out(address: str, seconds: float) -> RowError:
-    return RowError("timeout", f"{address} gave no reply within {seconds:g} s. Raise --timeout or lower --concurrency.")
+def timed_out(seconds: float) -> RowError:
+    return RowError(
+        "timeout", f"The server gave no reply within {seconds:g} s. Raise --timeout or lower --concurrency."
+    )
 
 
 class ServerClient:
@@ -128,8 +127,8 @@ class ServerClient:
                     f"Cannot open {what} to {self.address}. Start the server, or fix --base-url."
                 ) from None
             if isinstance(cause, ReadTimeoutError) or isinstance(error, requests.ReadTimeout):
-                raise _timed_out(self.address, self._timeout) from None
-            raise lm15.TransportError(f"{self.address} dropped the connection.") from None
+                raise timed_out(self._timeout) from None
+            raise lm15.TransportError("The server dropped the connection.") from None
         if reply.status_code >= 300:
             wait = reply.headers.get("Retry-After", "")
             seconds = float(wait) if wait.replace(".", "", 1).isdigit() else None
@@ -188,53 +187,3 @@ def _checked_url(url: str) -> str:
     if not valid:
         raise UsageError(f"--base-url {url!r} is not a URL. {example}")
     return url.rstrip("/").removesuffix("/chat/completions")
-
-
-def is_hosted(name: str) -> bool:
-    """Whether `name` is `provider/model` for one of DSPy's providers. A folder of that name wins: it sends nothing."""
-    if "/" not in name or name.startswith("hf:") or Path(name).is_dir():
-        return False
-    try:
-        return bool(LM15Engine(lm15.RouterConfig(env={}), model_type="auto").resolve(name).source == "prefix")
-    except lm15.LM15Error:
-        return False
-
-
-class HostedClient:
-    """DSPy's own client for `provider/model`, which reads the provider's usual key variable."""
-
-    software: str | None = None
-
-    def __init__(self, settings: Settings) -> None:
-        self.model = str(settings.model)
-        self.address = self.model.split("/")[0]
-        self.address_advice = f"Check --model; for the Hugging Face model of that name, write hf:{self.model}."
-        self.key_advice = f"Check its key in the environment. {self.address_advice}"
-        self._timeout = settings.timeout or DEFAULT_TIMEOUT
-        self._engine = LM15Engine(lm15.RouterConfig(timeouts=lm15.Timeouts(read=self._timeout)), model_type="auto")
-
-    def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
-        try:
-            request = lm15.request_from_openai_chat({"model": self.model, "messages": messages, **options})
-            return self._engine.complete(request)
-        except lm15.NotConfiguredError as error:
-            keys = " or ".join(getattr(error, "env_keys", None) or ["its key variable"])
-            raise UsageError(f"{self.address} needs a key: set {keys}. {self.address_advice}") from None
-        except lm15.TransportError as error:
-            if re.search(r"failed to connect|connect.* timed out|timed out connecting|tls", str(error), re.IGNORECASE):
-                raise UsageError(f"Cannot open a connection to {self.address}. Check the network.") from None
-            if "timed out" in str(error):
-                raise _timed_out(self.address, self._timeout) from None
-            raise
-        except lm15.LM15Error as error:
-            statuses = {lm15.BillingError: 402, lm15.AuthError: 401, lm15.UnsupportedModelError: 404}
-            status = next((code for kind, code in statuses.items() if isinstance(error, kind)), error.status or 400)
-            raise Rejected(status, _without_keys(error.message), error.retry_after) from None
-
-
-def _without_keys(text: str) -> str:
-    """A provider may repeat the key in its error, and only DSPy knows which variable it came from."""
-    secrets = (value.strip() for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET", name))
-    for secret in sorted((each for each in secrets if len(each) >= _SHORTEST_KEY), key=len, reverse=True):
-        text = text.replace(secret, "[key]")
-    return text

@@ -12,6 +12,7 @@ from veridic.errors import RowError
 from veridic.models import ledger
 from veridic.models.cache import ReplyCache
 from veridic.models.call import Call, Reply
+from veridic.models.faults import stopped
 from veridic.settings import Settings
 
 CONCURRENCY = 16
@@ -63,7 +64,7 @@ class Engine(ABC):
     def _checked(self, call: Call) -> Reply:
         with self._room:
             if ledger.current().abandoned.is_set():
-                raise RowError("abandoned", "The run was stopped.")
+                raise stopped()
             reply = self.generate(call)
         if not all(map(math.isfinite, (reply.scores or {}).values())):
             raise RowError("not_finite", "The model's label probabilities are not finite numbers.", reply.text)

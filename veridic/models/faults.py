@@ -26,3 +26,7 @@ def as_row_error(error: Exception) -> RowError:
         return RowError("unreadable", f"The model's reply cannot be read: {cause}.", error.lm_response)
     kinds = {exceptions.ContextWindowExceededError: "overflow", exceptions.LMTimeoutError: "timeout"}
     return RowError(kinds.get(type(error), "server"), " ".join(str(error).split()))
+
+
+def stopped() -> RowError:
+    return RowError("abandoned", "The run was stopped.")

@@ -126,25 +126,26 @@ class HttpEngine(Engine):
         return bool(refused)
 
     def _fail(self, error: Rejected) -> NoReturn:
-        said = f"{self._client.address} answered {error.status}: {error.message.rstrip('.')}."
+        complaint = f"answered {error.status}: {error.message.rstrip('.')}."
+        said, stored = f"{self._client.address} {complaint}", f"The server {complaint}"  # Results hold no address.
         if error.status in (401, 403):
             raise UsageError(f"{said} {self._client.key_advice}") from None
         if error.status == 402 or "insufficient_quota" in error.message:
             raise UsageError(f"{said} Check the account's credit.") from None
         if error.status == 413 or (error.status != 429 and _OVERFLOW.search(error.message)):
-            raise RowError("overflow", f"The prompt does not fit the model. {said}") from None
+            raise RowError("overflow", f"The prompt does not fit the model. {stored}") from None
         if error.status in (404, 405, 501) or error.status < 400 or _NO_MODEL.search(error.message):
             raise UsageError(f"{said} {self._client.address_advice}") from None
         if error.status in (408, 429) or error.status >= 500:
-            raise lm15.ServerError(said, status=error.status, retry_after=error.retry_after) from None
-        raise RowError("server", said) from None
+            raise lm15.ServerError(stored, status=error.status, retry_after=error.retry_after) from None
+        raise RowError("server", stored) from None
 
     def _read(self, response: lm15.Response, call: Call, dropped: set[str]) -> Reply:
         parts, usage, tokens = response.message.parts, response.usage, response.logprobs or ()
         text = "".join(part.text for part in parts if isinstance(part, lm15.TextPart))
         thought = "".join(part.text for part in parts if isinstance(part, lm15.ThinkingPart))
         if response.finish_reason == "content_filter":
-            raise RowError("server", f"The content filter of {self._client.address} stopped the reply.", text)
+            raise RowError("server", "The server's content filter stopped the reply.", text)
         _check_read_whole(call, usage.input_tokens, text)
         self._thinks |= bool(usage.reasoning_tokens)
         dropped |= {change.field.split(".")[-1] for change in response.adaptations if change.action == "dropped"}

@@ -59,7 +59,8 @@ def open_engine(
 
         return Panel(specialists, settings, lora)
 
-    from veridic.models.clients import HostedClient, ServerClient, is_hosted
+    from veridic.models.clients import ServerClient
+    from veridic.models.hosted import HostedClient, is_hosted
     from veridic.models.http import HttpEngine
 
     name = str(settings.model or "")

@@ -10,7 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, create_model
 
-from veridic.batch.rows import Item, Row, items_of, to_json
+from veridic.batch.results import to_json
+from veridic.batch.rows import Item, Row, items_of
 from veridic.batch.runner import Runner
 from veridic.errors import RowError, UsageError
 from veridic.jobs import Job

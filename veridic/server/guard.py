@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from veridic.batch.rows import to_json
+from veridic.batch.results import to_json
 from veridic.limits import REQUEST_BYTES
 
 _TOO_LARGE = f"A request may have at most {REQUEST_BYTES:,} bytes."

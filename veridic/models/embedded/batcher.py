@@ -16,6 +16,7 @@ from veridic.models.embedded.hardware import is_out_of_memory, out_of_memory
 from veridic.models.embedded.memory import Chunk, Memory, Shelf, by_shelf, grown, tidy
 from veridic.models.embedded.prefixes import WORTH_SHARING, Prefixes, common_length
 from veridic.models.embedded.writer import Writing
+from veridic.models.faults import stopped
 
 STEP_TOKENS = 512  # Long prompts are read in pieces, which bounds the memory of a step.
 KEPT_SHARE = 0.25  # Of the room, for prefixes however busy the model is. They also have what is idle.
@@ -109,7 +110,7 @@ class Batcher:
     def _drop_overdue(self) -> None:
         for task in list(self._running):
             if task.abandoned.is_set() or not threading.main_thread().is_alive():
-                self._end(task, RowError("abandoned", "The run was stopped."))
+                self._end(task, stopped())
             elif task.timeout and time.monotonic() - task.submitted > task.timeout:
                 fix = "Raise --timeout or lower --concurrency."
                 self._end(task, RowError("timeout", f"The model gave no reply within {task.timeout:g} s. {fix}"))

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 
-from veridic.errors import RowError
 from veridic.models import ledger
 from veridic.models.call import Call, Reply
 from veridic.models.embedded.batcher import Batcher, Task
@@ -18,6 +17,7 @@ from veridic.models.embedded.memory import Memory
 from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.embedded.writer import Writer
 from veridic.models.engine import Engine
+from veridic.models.faults import stopped
 from veridic.models.hub import ModelFiles
 from veridic.models.linear import lay_out
 from veridic.models.lora import Lora, identity_of
@@ -80,7 +80,7 @@ class EmbeddedEngine(Engine):
         """Weights wait for the first call that the cache cannot answer."""
         with _loading:
             if ledger.current().abandoned.is_set():  # Or after one failure, each waiting row would load it again.
-                raise RowError("abandoned", "The run was stopped.")
+                raise stopped()
             if self._runtime is None:
                 key, started = (self._files.revision, str(self._device), self._dtype, self._lora), time.perf_counter()
                 if key not in _loaded:

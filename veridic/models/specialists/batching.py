@@ -11,6 +11,7 @@ import torch
 from veridic.errors import RowError
 from veridic.models.call import Reply
 from veridic.models.embedded.hardware import is_out_of_memory, out_of_memory
+from veridic.models.faults import stopped
 from veridic.models.specialists.reading import Inputs, Reading
 from veridic.models.specialists.weights import Weights
 
@@ -41,7 +42,7 @@ def serve(reading: Reading[Any], weights: Weights, requests: list[Request]) -> N
 def still_wanted(requests: list[Request]) -> list[Request]:
     for request in requests:
         if request.abandoned.is_set():
-            request.done.set_exception(RowError("abandoned", "The run was stopped."))
+            request.done.set_exception(stopped())
     return [request for request in requests if not request.done.done()]
 
 

@@ -61,12 +61,14 @@ def _attended(states: list[torch.Tensor]) -> dict[str, Any]:
 
 
 def _written(weights: Weights, states: list[torch.Tensor]) -> list[Reply]:
+    ended = f"A reader's own answer was ended at its bound of {ANSWER_TOKENS} tokens."
     written = weights.model.generate(**_attended(states), max_new_tokens=ANSWER_TOKENS, do_sample=False)[:, 1:]
     return [
         Reply(
             text=weights.tokenizer.decode(tokens, skip_special_tokens=True).strip(),
             input_tokens=len(read),
             output_tokens=int((tokens != weights.tokenizer.pad_token_id).sum()),
+            notes=[] if weights.tokenizer.eos_token_id in tokens else [ended],
         )
         for tokens, read in zip(written, states, strict=True)
     ]
