@@ -26,13 +26,13 @@ class Timed:
     seconds: float
 
     def line(self, name: str, ours: "Timed") -> str:
-        rows, errors = len(self.results), sum(each.error is not None for each in self.results)
+        rows, errors = len(self.results), [each.error for each in self.results if each.error]
         read, written = self.tokens("input_tokens"), self.tokens("output_tokens")
         return (
             f"  {name:14} {self.seconds / rows:7.2f} s a row, {3600 * rows / self.seconds:6,.0f} rows an hour;"
-            f" tokens a row {read / rows:6,.0f} in, {written / rows:5,.0f} out; {errors} errors;"
+            f" tokens a row {read / rows:6,.0f} in, {written / rows:5,.0f} out; {len(errors)} errors;"
             f" {self.seconds / ours.seconds:.2f} times our time"
-        )
+        ) + "".join(f"\n    {error!r}" for error in errors)
 
     def agreement(self, name: str, exact: "Timed") -> str:
         pairs = list(zip(self.results, exact.results, strict=True))

@@ -10,6 +10,7 @@ from veridic.jobs import JOBS
 from veridic.models.form import Slot, form_of
 from veridic.models.grammar import grammar_of
 from veridic.models.parsing import read_reply
+from veridic.signatures.stance import Revise
 from veridic.signatures.verify import PlanCheck
 
 from support import ROWS
@@ -47,6 +48,15 @@ def test_a_grammar_takes_the_form_within_its_bounds_and_nothing_else(items, fits
 def test_a_users_option_stays_text(option):
     form = [Slot(name="answer", kind="label", options=[option, "other"])]
     assert accepts(form, option) and accepts(form, "Other") and not accepts(form, f"{option}!")
+
+
+@given(
+    st.lists(st.sampled_from(["< stance>", "< /reasons>", "< reasons>", "against", "stance:", "\n", "<5"]), max_size=5)
+)
+def test_what_a_grammar_takes_is_read_as_it_was_written(pieces):
+    form, text = form_of(Revise.output_fields), f"So {''.join(pieces)}."
+    reply = f"<reasons>{text}</reasons>\n<stance>favor</stance>\n"
+    assert accepts(form, reply) and read_reply(reply, form) == {"reasons": text, "stance": "favor"}
 
 
 def test_every_stage_has_a_sound_grammar():

@@ -50,11 +50,13 @@ def without_thought(reply: str, form: list[Slot]) -> str:
 
 def _tagged(text: str, form: list[Slot]) -> Iterator[tuple[Slot, str]]:
     """Each slot that opens in `text`, with its content. A missing closing tag is implied by the next field."""
-    opening = re.compile("|".join(rf"<\s*({tag_pattern(slot.tag)})\s*>" for slot in form), re.IGNORECASE)
+    # Under constraints a text may hold "< ", and a model that is refused a tag writes "< tag>" in its place.
+    gap = "" if all(f"<{slot.tag}>" in text and f"</{slot.tag}>" in text for slot in form) else r"\s*"
+    opening = re.compile("|".join(rf"<{gap}({tag_pattern(slot.tag)})\s*>" for slot in form), re.IGNORECASE)
     position = 0
     while match := opening.search(text, position):
         slot = form[(match.lastindex or 1) - 1]
-        closing = re.compile(rf"<\s*/\s*{tag_pattern(slot.tag)}\s*>", re.IGNORECASE).search(text, match.end())
+        closing = re.compile(rf"<{gap}/\s*{tag_pattern(slot.tag)}\s*>", re.IGNORECASE).search(text, match.end())
         following = opening.search(text, match.end())
         ends = [mark.start() for mark in (closing, None if closing and slot.parts else following) if mark]
         position = min(ends, default=len(text))
