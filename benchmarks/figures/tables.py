@@ -10,6 +10,7 @@ from veridic.eval.plots import quality_against_cost
 from veridic.eval.summary import Scores, Summary
 
 PAGE = Path(__file__).parents[2] / "docs" / "figures.md"
+_MARKED = re.compile(r"(?s)(<!-- ([\w -]+) -->\n).*?(<!-- end -->)")
 _PEER = "peer: "
 _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens_per_row": ",.0f"}
 
@@ -17,7 +18,7 @@ _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens
 def filled(page: str) -> str:
     tables = {"every benchmark": _every_benchmark(), "detectors": _detectors()}
     tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE}
-    return re.sub(r"(?s)(<!-- ([\w -]+) -->\n).*?(?=<!-- end -->)", lambda found: found[1] + tables[found[2]], page)
+    return _MARKED.sub(lambda found: f"{found[1]}{tables[found[2]]}{found[3]}", page)
 
 
 def draw() -> None:
