@@ -15,6 +15,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, ContinuousBatching
 
 from veridic.models.call import Call, Reply
 from veridic.models.engine import Engine
+from veridic.models.hub import ModelFiles
 from veridic.settings import Settings
 
 
@@ -26,8 +27,9 @@ class Replaying(Engine):
     def __init__(self, name: str, dtype: torch.dtype, replies: dict[str, Reply], concurrency: int = 1) -> None:
         super().__init__(Settings(cache=False, concurrency=concurrency, seed=0))
         self.name, self.identity, self._replies = name, {"model": name}, replies
-        self._tokenizer = AutoTokenizer.from_pretrained(name)
-        self.model = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+        folder = ModelFiles(name).with_weights()
+        self._tokenizer = AutoTokenizer.from_pretrained(folder)
+        self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
 
     def generate(self, call: Call) -> Reply:
         reply = self._replies[call.model_dump_json()]

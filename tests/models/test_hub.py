@@ -1,7 +1,34 @@
 import time
 
-from veridic.models.hub import quiet_loading
+import pytest
+
+from veridic.errors import UsageError
+from veridic.models import hub
+from veridic.models.hub import ModelFiles, quiet_loading
+from veridic.models.revisions import PINNED
 from veridic.programs.calls import fan_out
+from veridic.settings import DEFAULT_MODEL
+from veridic.signatures import specialists
+
+
+def test_every_default_model_is_pinned():
+    tables = specialists.ANSWER, specialists.VERIFY, specialists.STANCE
+    assert {DEFAULT_MODEL, *(reader.model for table in tables for reader in table.values())} <= set(PINNED)
+
+
+@pytest.mark.parametrize("name", [DEFAULT_MODEL, "someone/else"])
+def test_a_pinned_model_is_sought_at_its_commit_and_another_at_main(name, monkeypatch):
+    asked = []
+
+    def nowhere(_, revision, **more):
+        asked.append(revision)
+        raise hub.LocalEntryNotFoundError("No network.")
+
+    monkeypatch.setattr(hub, "snapshot_download", nowhere)
+    with pytest.raises(UsageError) as refusal:
+        ModelFiles(f"hf:{name}")
+    assert asked == [PINNED.get(name)] * 2
+    assert (f"--revision {PINNED.get(name)}" in str(refusal.value)) == (name in PINNED)
 
 
 def test_two_models_never_load_at_once():

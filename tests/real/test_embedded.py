@@ -14,6 +14,7 @@ from veridic.models.adapter import CompactAdapter
 from veridic.models.call import Call
 from veridic.models.embedded import batcher, engine, forward, hardware, memory
 from veridic.models.form import Slot
+from veridic.models.hub import ModelFiles
 from veridic.models.lm import ChatModel
 from veridic.settings import Settings
 
@@ -46,7 +47,7 @@ def full_precision(monkeypatch):
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
-    tokenizer = AutoTokenizer.from_pretrained(TINY)
+    tokenizer = AutoTokenizer.from_pretrained(ModelFiles(TINY).folder)
 
     def built(family="llama", template=None, spoil=False):
         torch.manual_seed(0)

@@ -12,6 +12,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from veridic.errors import RowError
 from veridic.models.call import Call
+from veridic.models.hub import ModelFiles
 from veridic.models.specialists import text_to_text, weights
 from veridic.models.specialists.batching import batches
 from veridic.models.specialists.engine import SpecialistEngine
@@ -93,7 +94,8 @@ def test_a_batch_gives_what_each_row_gives_alone(kind, sizes):
 
 def test_options_that_lie_end_to_end_score_as_they_do_apart():
     kind, row = KINDS["choosing"], ROWS[0]
-    tokenizer, model = AutoTokenizer.from_pretrained(kind.model), AutoModelForSeq2SeqLM.from_pretrained(kind.model)
+    folder = ModelFiles(kind.model).with_weights()
+    tokenizer, model = AutoTokenizer.from_pretrained(folder), AutoModelForSeq2SeqLM.from_pretrained(folder)
     prompt = tokenizer(kind.prompt.format(**row), return_tensors="pt")
     targets = [tokenizer(name, return_tensors="pt")["input_ids"] for name in NAMES]
     with torch.inference_mode():

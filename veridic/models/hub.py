@@ -13,6 +13,7 @@ from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_b
 
 from veridic.digests import digest
 from veridic.errors import UsageError
+from veridic.models.revisions import PINNED
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ class ModelFiles:
     def __init__(self, name: str) -> None:
         local = Path(name).expanduser()
         self.name = name.removeprefix("hf:")
-        self._local = local.is_dir()
+        self._local, self._pinned = local.is_dir(), PINNED.get(self.name)
         if self._local:
             self.folder = local
             files = sorted(path for path in local.iterdir() if path.is_file())
@@ -36,7 +37,7 @@ class ModelFiles:
             raise UsageError(f"There is no model folder at {name}. Check the path.")
         else:
             with _without_bars():
-                self.folder = self._cached() or self._download(_SMALL_FILES)
+                self.folder = self._cached() or self._download(_SMALL_FILES, self._pinned)
             self.revision = self.folder.name
         if not (self.folder / "config.json").is_file():
             raise UsageError(f"{name} has no config.json. Name a model in the transformers format.")
@@ -52,12 +53,13 @@ class ModelFiles:
     def _cached(self) -> Path | None:
         """A whole copy on disk is used without a word to the network."""
         try:
-            folder = Path(snapshot_download(self.name, allow_patterns=_WEIGHTS, local_files_only=True))
+            found = snapshot_download(self.name, revision=self._pinned, allow_patterns=_WEIGHTS, local_files_only=True)
         except (LocalEntryNotFoundError, HFValidationError):
             return None
+        folder = Path(found)
         return folder if _has_weights(folder) and (folder / "tokenizer_config.json").exists() else None
 
-    def _download(self, patterns: list[str], revision: str | None = None) -> Path:
+    def _download(self, patterns: list[str], revision: str | None) -> Path:
         try:
             return Path(snapshot_download(self.name, revision=revision, allow_patterns=patterns))
         except GatedRepoError:
@@ -67,7 +69,8 @@ class ModelFiles:
             fix = "Give a folder, a Hugging Face name (owner/model), a hosted provider/model, or --base-url."
             raise UsageError(f"Unknown model {self.name!r}. {fix}") from None
         except Exception as error:  # noqa: BLE001 - the hub's HTTP library, and so its errors, change between releases
-            fix = f"Check the name and the network, or fetch it with `hf download {self.name}`."
+            wanted = f"{self.name} --revision {self._pinned}" if self._pinned else self.name
+            fix = f"Check the name and the network, or fetch it with `hf download {wanted}`."
             raise UsageError(f"Cannot download the model {self.name} ({type(error).__name__}). {fix}") from None
 
 
