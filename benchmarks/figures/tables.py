@@ -1,6 +1,7 @@
 """The page's tables. Each stands between `<!-- NAME -->` and `<!-- end -->`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -48,19 +49,31 @@ def _measured(runs: Iterable[Run]) -> dict[Run, Summary]:
     return {run: summary for run in runs if (summary := run.stored())}
 
 
+def _machines(named: Iterable[tuple[str, Summary]]) -> str:
+    """A line that says what ran on which processor, and in which number type."""
+    names = defaultdict[str, list[str]](list)
+    for name, summary in named:
+        model = summary.run["model"]
+        dtype = next(iter(model.get("readers", {}).values()), model).get("dtype")
+        names[summary.run["hardware"].replace("(R)", "") + (f", {dtype}" if dtype else "")].append(name)
+    machines = (f"{machine} ({', '.join(each)})" if len(names) > 1 else machine for machine, each in names.items())
+    return f"Hardware: {'; '.join(machines)}.\n"
+
+
 def _ranked_baselines(summary: Summary, peers: bool = False) -> list[tuple[str, Scores]]:
     chosen = [pair for pair in summary.baselines.items() if pair[0].startswith(_PEER) == peers]
     return sorted(chosen, key=lambda pair: -pair[1].metrics[summary.headline].value)
 
 
 def _every_benchmark() -> str:
-    lines = []
-    for run, summary in _measured(EVERY_BENCHMARK.values()).items():
+    lines, measured = [], _measured(EVERY_BENCHMARK.values())
+    for run, summary in measured.items():
         metric, (name, best) = summary.headline, _ranked_baselines(summary)[0]
         scores = f"**{_score(summary, metric)}**", f"{_score(best, metric)}, {name}"
         error = _value(summary, "calibration_error", ".2f").removeprefix("0")
         lines.append((summary.job, f"`{run.benchmark}`, {label(metric)}", summary.n, *scores, error))
-    return _table("Job | Benchmark and metric | n | `grounded` | Best trivial baseline | Calibration error", lines)
+    table = _table("Job | Benchmark and metric | n | `grounded` | Best trivial baseline | Calibration error", lines)
+    return f"{table}\n{_machines((f'`{run.benchmark}`', summary) for run, summary in measured.items())}"
 
 
 def _detectors() -> str:
@@ -91,4 +104,5 @@ def _side_by_side(job: str) -> str:
     lines += [(name, _score(scores, first.headline), *[""] * 5) for name, scores in _ranked_baselines(first)]
     heading = f"`{run.benchmark}`, n = {first.n} | {label(first.headline)} | Unscored"
     table = _table(f"{heading} | Calls a row | Tokens in | Tokens out | Seconds a row", lines)
-    return f"{table}\n![Quality against cost, numbered as in the table](figures/{job}.svg)\n"
+    machines = _machines((str(number), summary) for number, summary in enumerate(measured.values(), 1))
+    return f"{table}\n{machines}\n![Quality against cost, numbered as in the table](figures/{job}.svg)\n"
