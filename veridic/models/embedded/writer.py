@@ -107,8 +107,22 @@ class Writer:
         for option in slot.options:
             spellings.setdefault(option[0].upper() + option[1:], option)
         paths = [(option, self._vocabulary.encode(text) + end) for text, option in spellings.items()]
-        self.reply.scores = yield from self._weigh(paths, [])
+        shares = yield from self._weigh(paths, [])
+        self.reply.scores = yield from self._without_tags(shares, paths)
         self._put(escape(self._choose(self.reply.scores), [slot.tag]))
+
+    def _without_tags(
+        self, shares: dict[str, float], paths: list[tuple[str, list[int]]]
+    ) -> Generator[list[int], torch.Tensor, dict[str, float]]:
+        """A model that opens a tag has not chosen an option such as "<5%", so that option's next token counts too."""
+        alike = {name: path for name, path in paths if path[1:] and self._vocabulary.pieces[path[0]].strip() == b"<"}
+        if not 0 < len(alike) < len(shares):
+            return shares
+        firsts, seconds, *_ = zip(*alike.values(), strict=False)
+        logits = yield [*self._tokens, firsts[0]]
+        meant = float(logits.double().softmax(0)[list(set(seconds))].sum())
+        weights = {name: share * (meant if name in alike else 1) for name, share in shares.items()}
+        return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
     def _weigh(
         self, paths: list[tuple[str, list[int]]], walked: list[int]
