@@ -11,10 +11,8 @@ Stance = Literal["favor", "against", "neutral"]
 Brief = Annotated[str, Bound(tokens=80, one_line=True)]
 
 # Naming neutral last and once matters: with it in the question, small models call nearly everything neutral.
-TASK = (
-    "Is the author in favor of the target or against it? "
-    "If the text is about something else, or takes no side, it is neutral."
-)
+_NEUTRAL = "If the text is about something else, or takes no side, it is neutral."
+TASK = f"Is the author in favor of the target or against it? {_NEUTRAL}"
 
 
 class Shown(dspy.Signature):
@@ -38,10 +36,10 @@ class ReasonThenLabel(Shown):
 
 
 class Baseline(Shown):
-    __doc__ = f"{TASK} Give the stance, and your reasons for it."
+    __doc__ = f"{TASK} Give your reasons, and then the stance."
 
+    reasons: Paragraph = dspy.OutputField()  # First, or a small model says "favor" and then argues against.
     stance: Stance = dspy.OutputField()
-    reasons: Paragraph = dspy.OutputField()
 
 
 class AskVerification(Shown):
@@ -80,7 +78,8 @@ class Revise(Shown):
 
 
 class FinalStance(Shown):
-    __doc__ = f"Weigh the checks and the reading. {TASK}"
+    # Told to "weigh" them, a small model answers neutral.
+    __doc__ = f"Going by the checks and the reading, is the author in favor of the target or against it? {_NEUTRAL}"
 
     checks: list[dict[str, str]] = dspy.InputField()
     reading: dict[str, str] = dspy.InputField()

@@ -170,6 +170,12 @@ def test_mpv_retrieves_for_each_question_and_decides_from_all_of_them(server, tm
     assert {body["temperature"] for body in server.requests} == {0}
 
 
+def test_mpv_asks_for_reasons_before_a_stance(server):
+    run(server, "stance", "mpv")
+    forms = [prompt.rpartition("Reply in this form:")[2] for prompt in server.prompts]
+    assert [form.index("<reasons>") < form.index("<stance>") for form in forms if "<reasons>" in form] == [True, True]
+
+
 def test_mpv_without_knowledge_says_what_it_really_ran(server):
     result = run(server, "stance", "mpv")
     assert (result.method, result.warnings) == (
