@@ -17,7 +17,6 @@ HEADLINES = ("accuracy", "balanced_accuracy", "f1", "f_avg", "macro_f1")
 
 @dataclass(frozen=True)
 class Scoring:
-    verdicts: tuple[str, ...]
     metrics: Mapping[str, Metric]
     baselines: Mapping[str, baselines.Rule]
     shown: tuple[str, ...]
@@ -36,7 +35,6 @@ _COMMON: dict[str, Metric] = {
 
 SCORING = {
     "answer": Scoring(
-        verdicts=("answered", "unanswerable", "conflict"),
         metrics={
             **_COMMON,
             "hallucination_rate": classification.hallucination_rate,
@@ -57,7 +55,6 @@ SCORING = {
         guard="false_abstention_rate",
     ),
     "verify": Scoring(
-        verdicts=("correct", "incorrect"),
         metrics={
             **_COMMON,
             "precision": partial(classification.precision, label="correct"),
@@ -76,7 +73,6 @@ SCORING = {
         evidence="context",
     ),
     "stance": Scoring(
-        verdicts=("favor", "against", "neutral"),
         metrics={
             **_COMMON,
             "f_avg": partial(classification.mean_f1, labels=["favor", "against"]),

@@ -15,6 +15,7 @@ from veridic.eval import baselines
 from veridic.eval.grading import Groups, groups_of, outcomes_of, row_keys
 from veridic.eval.measures import ANSWER_MEASURES, MEASURES, TRAJECTORY_RATES, trajectory_rates
 from veridic.eval.scoring import HEADLINES, SCORING, Scoring, mean_over_groups, scoring_of
+from veridic.jobs import JOBS
 from veridic.metrics.answers import references
 from veridic.metrics.classification import NO_VERDICT, Outcomes
 from veridic.metrics.intervals import Estimate, Indexes, Statistic, estimate
@@ -122,7 +123,7 @@ def summarise(
         mean_over=mean_over,
         metrics=scores.metrics | scorer.estimates(measured, rows),
         groups=scores.groups,
-        confusion=_confusion(outcomes, scoring.verdicts),
+        confusion=_confusion(outcomes, JOBS[job].verdicts),
         wrong_answers=int(((outcomes.verdict == outcomes.gold) & ~outcomes.right).sum()),
         errors=dict(Counter(result.error.kind for result in results if result.error).most_common()),
         baselines=_baselines(results, rows, groups, scorer),
@@ -192,4 +193,4 @@ def _caveats(results: Sequence[Result], n: int, scoring: Scoring, scores: Scores
         yield "Group entropy is approximate: it comes from a server's top tokens, not the whole vocabulary."
     if cached := sum(result.usage.cached for result in results):
         calls = sum(result.usage.calls for result in results)
-        yield f"{cached:,} of {calls:,} calls were cached, so seconds a row are not the model's speed."
+        yield f"{cached:,} of {calls:,} calls were cached or repeated another. Seconds a row leave them out."

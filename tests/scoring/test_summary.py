@@ -118,7 +118,7 @@ def test_cost_format_and_entropy(stored):
         "group_entropy": (1.5, 1),
     }
     assert values({name: summary.metrics[name] for name in expected}) == expected
-    assert "approximate" in summary.notes[-2] and "1 of 6 calls were cached" in summary.notes[-1]
+    assert "approximate" in summary.notes[-2] and "1 of 6 calls were cached or repeated another" in summary.notes[-1]
 
 
 def test_scores_stand_in_for_confidence_under_their_own_name(claims):
