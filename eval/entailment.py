@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from veridic.errors import UsageError
 from veridic.metrics.trajectory import Relation
-from veridic.models.hub import quiet_loading
+from veridic.models.hub import ModelFiles
 
 _BATCH = 8
 
@@ -48,22 +48,20 @@ class EntailmentJudge:
     @cached_property
     def _loaded(self) -> tuple[Any, Any, dict[int, Relation]]:
         import torch
-        from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+        from transformers import AutoModelForSequenceClassification
 
         from veridic.models.embedded.hardware import pick_device
+        from veridic.models.pretrained import config_in, loading, model_in, tokenizer_in
 
-        try:
-            config = AutoConfig.from_pretrained(self.name, trust_remote_code=False)
-            labels = {index: label.lower() for index, label in config.id2label.items()}
-            if set(labels.values()) != set(get_args(Relation)):
-                raise UsageError(
-                    f"{self.name} is not an entailment model: its labels must be {', '.join(get_args(Relation))}."
-                )
-            tokenizer = AutoTokenizer.from_pretrained(self.name, trust_remote_code=False)
-            with quiet_loading():
-                model = AutoModelForSequenceClassification.from_pretrained(
-                    self.name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
-                )
-        except (OSError, ValueError) as error:
-            raise UsageError(f"Cannot load the entailment model {self.name}: {str(error).splitlines()[0]}") from error
+        files = ModelFiles(self.name)
+        with loading(self.name):
+            labels = {index: label.lower() for index, label in config_in(files.folder).id2label.items()}
+        if set(labels.values()) != set(get_args(Relation)):
+            raise UsageError(
+                f"{self.name} is not an entailment model: its labels must be {', '.join(get_args(Relation))}."
+            )
+        folder = files.with_weights()
+        with loading(self.name):
+            tokenizer = tokenizer_in(folder)
+            model = model_in(folder, AutoModelForSequenceClassification, dtype=torch.float32)
         return tokenizer, model.to(pick_device(self._device)).eval(), labels

@@ -154,7 +154,8 @@ def test_there_is_no_confidence_in_another_language_or_without_the_calibration(t
 @pytest.mark.parametrize("job", JOBS)
 def test_special_tokens_in_a_text_stay_text(job):
     from veridic.models.hub import ModelFiles
-    from veridic.models.specialists.weights import encoded, tokenizer_in
+    from veridic.models.pretrained import tokenizer_in
+    from veridic.models.specialists.weights import encoded
 
     for model in {kind.model for kind in JOBS[job].methods["grounded"].specialists.values()}:
         tokenizer = tokenizer_in(ModelFiles(model).folder)

@@ -22,5 +22,16 @@ def test_a_model_with_other_labels_is_refused_on_first_use(tmp_path):
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):
-    with pytest.raises(UsageError, match=f"Cannot load the entailment model .*{tmp_path.name}"):
+    with pytest.raises(UsageError, match=f"{tmp_path.name} has no config.json"):
+        EntailmentJudge(str(tmp_path)).relate([("A.", "B.")])
+
+
+def test_a_model_that_lacks_weights_is_refused_and_not_filled_at_random(tmp_path):
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    labels = dict(enumerate(["entailment", "neutral", "contradiction"]))
+    config = BertConfig(vocab_size=8, hidden_size=4, num_hidden_layers=1, num_attention_heads=1, id2label=labels)
+    BertModel(config).save_pretrained(tmp_path)
+    BertTokenizer().save_pretrained(tmp_path)
+    with pytest.raises(UsageError, match="its weights lack classifier"):
         EntailmentJudge(str(tmp_path)).relate([("A.", "B.")])

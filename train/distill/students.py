@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from dspy.adapters.base import prompt_to_openai_messages
-from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig
+from transformers import AutoModelForCausalLM, GenerationConfig
 
 from veridic.errors import RowError, UsageError
 from veridic.inputs import Inputs
@@ -19,6 +19,7 @@ from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.hosted import is_hosted
 from veridic.models.hub import ModelFiles
 from veridic.models.markup import defused
+from veridic.models.pretrained import config_in, loading, tokenizer_in
 from veridic.models.specialists import weights
 from veridic.models.specialists.engine import reading_of
 from veridic.models.specialists.kinds import stage_key
@@ -139,8 +140,8 @@ class ReaderPupil(Pupil):
         self._kinds = {name: readers[sig] for name, sig in self.signatures.items() if readers[sig].model == model}
         reading = reading_of(next(iter(self._kinds.values())))
         self.task, self.auto_class = reading.task, reading.auto_class
-        self.config = AutoConfig.from_pretrained(self.files.folder, trust_remote_code=False)
-        self.tokenizer = weights.tokenizer_in(self.files.folder)
+        with loading(self.files.name):
+            self.config, self.tokenizer = config_in(self.files.folder), tokenizer_in(self.files.folder)
 
     def lessons(self, trace: Result, row: Inputs) -> list[Call]:
         readings, _ = READINGS[type(self.program)]

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veridic.errors import UsageError
-from veridic.models.hub import quiet_loading
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"  # Pinned, so that a saved index fits on every machine.
@@ -92,8 +91,11 @@ def _model() -> Any:
     import torch
     from transformers import AutoModel
 
-    with quiet_loading():
-        return AutoModel.from_pretrained(_folder(), dtype=torch.float32).eval()
+    from veridic.models.pretrained import loading, model_in
+
+    folder = _folder()
+    with loading(MODEL):
+        return model_in(folder, AutoModel, dtype=torch.float32).eval()
 
 
 def _folder() -> Path:

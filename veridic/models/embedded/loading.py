@@ -3,12 +3,14 @@
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoModelForCausalLM
 
 from veridic.errors import UsageError
-from veridic.models.hub import ModelFiles, quiet_loading
+from veridic.models.hub import ModelFiles
+from veridic.models.pretrained import config_in, loading, model_in, tokenizer_in
 from veridic.settings import DEFAULT_MODEL
+
+_FIX = "Name another model, or serve it and pass --base-url."
 
 
 def stops_of(tokenizer: Any, generation_config: Any) -> list[int]:
@@ -18,12 +20,8 @@ def stops_of(tokenizer: Any, generation_config: Any) -> list[int]:
 
 
 def chat_config_and_tokenizer(files: ModelFiles) -> tuple[Any, Any]:
-    try:
-        with quiet_loading():
-            config = AutoConfig.from_pretrained(files.folder, trust_remote_code=False)
-            tokenizer = AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
-    except (OSError, ValueError, ImportError) as error:
-        raise _cannot_load(files, error) from None
+    with loading(files.name, _FIX):
+        config, tokenizer = config_in(files.folder), tokenizer_in(files.folder)
     if type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING or not tokenizer.chat_template:
         raise UsageError(f"{files.name} is not a chat model. Name one with a chat template, such as {DEFAULT_MODEL}.")
     return config, tokenizer
@@ -36,23 +34,6 @@ def chat_model(files: ModelFiles, device: torch.device, dtype: torch.dtype) -> A
         {"dtype": "auto", "disable_mmap": True} if widens else {"dtype": dtype if dtype.is_floating_point else "auto"}
     )
     folder = files.with_weights()
-    try:
-        with quiet_loading():
-            model, report = AutoModelForCausalLM.from_pretrained(
-                folder,
-                device_map=device,
-                output_loading_info=True,
-                use_safetensors=True,
-                trust_remote_code=False,
-                **options,
-            )
-    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
-        raise _cannot_load(files, error) from None
-    if missing := report["missing_keys"]:  # transformers would fill them with random numbers.
-        raise _cannot_load(files, ValueError(f"its weights lack {min(missing)}"))
+    with loading(files.name, _FIX):
+        model = model_in(folder, AutoModelForCausalLM, device_map=device, **options)
     return model.float() if widens else model
-
-
-def _cannot_load(files: ModelFiles, error: Exception) -> UsageError:
-    cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-    return UsageError(f"Cannot load {files.name}: {cause}. Name another model, or serve it and pass --base-url.")

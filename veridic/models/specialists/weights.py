@@ -11,13 +11,11 @@ from typing import Any
 
 import torch
 from cachetools import LRUCache
-from safetensors import SafetensorError
-from transformers import AutoTokenizer
 
-from veridic.errors import RowError, UsageError
-from veridic.models.hub import quiet_loading
+from veridic.errors import RowError
 from veridic.models.linear import lay_out
 from veridic.models.lora import Lora
+from veridic.models.pretrained import loading, model_in, tokenizer_in
 from veridic.models.specialists.deberta import narrow_positions, settle_attention
 from veridic.models.specialists.savings import fuse_activations, keep_bias_by_head, leave_vocabulary_on_disk
 
@@ -35,10 +33,6 @@ class Weights:
 
     def encode(self, *texts: str | list[str]) -> Any:
         return encoded(self.tokenizer, *texts).to(self.model.device)
-
-
-def tokenizer_in(folder: Path) -> Any:
-    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
 
 def without_markers(tokenizer: Any, text: str) -> str:
@@ -79,16 +73,8 @@ def load(
 
 def fresh(folder: Path, name: str, auto_class: Any, device: torch.device) -> Weights:
     """A copy that nobody shares, and so may be trained."""
-    try:
-        with quiet_loading():
-            tokenizer = tokenizer_in(folder)
-            model, report = auto_class.from_pretrained(
-                folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True
-            )
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise UsageError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
-    if missing := report["missing_keys"]:  # transformers would fill them with random numbers.
-        raise UsageError(f"Cannot load {name}: its weights lack {min(missing)}.")
+    with loading(name):
+        tokenizer, model = tokenizer_in(folder), model_in(folder, auto_class, dtype=torch.float32)
     model = model.to(device).eval()
     narrow_positions(model)
     fuse_activations(model)
