@@ -22,5 +22,5 @@ class Scripted(Engine):
 
 
 if __name__ == "__main__":
-    with patch("veridic.batch.runner.open_engine", lambda settings, *_: Scripted(settings)):
+    with patch("veridic.batch.assembly.open_engine", lambda settings, *_: Scripted(settings)):
         main()

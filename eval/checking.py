@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from veridic.batch.files import drafted, write_whole, writing
 from veridic.batch.results import to_json
 from veridic.batch.rows import Row
 from veridic.batch.sheets import is_table, write_table
@@ -18,6 +17,7 @@ from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.eval.own_file import checked_label
 from veridic.eval.stored import Stored
+from veridic.files import drafted, write_whole, writing
 from veridic.metrics.agreement import corrected_shares, krippendorff_alpha
 from veridic.metrics.classification import NO_VERDICT
 from veridic.metrics.intervals import Estimate, estimate, rate

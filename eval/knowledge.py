@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from veridic.batch.files import write_whole
 from veridic.batch.results import to_json
 from veridic.digests import digest
 from veridic.eval.benchmarks.stance_wiki import covers
 from veridic.evidence.index import Index
+from veridic.files import write_whole
 from veridic.settings import home
 from veridic.types import Passage, Result
 

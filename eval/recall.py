@@ -6,7 +6,6 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from veridic.batch.files import write_whole
 from veridic.batch.results import to_json
 from veridic.eval.benchmarks import musique_retrieval
 from veridic.eval.benchmarks.sampling import shuffled
@@ -17,6 +16,7 @@ from veridic.eval.runs import SUMMARY
 from veridic.eval.summary import FORMAT_VERSION
 from veridic.evidence import embedder
 from veridic.evidence.index import Index
+from veridic.files import write_whole
 from veridic.metrics.intervals import Estimate, estimate, rate
 
 NAME = "musique-retrieval"

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from veridic.batch.files import write_whole
 from veridic.batch.journal import Progress, run_to_file
 from veridic.batch.results import read_results
 from veridic.batch.runner import Runner
@@ -15,6 +14,7 @@ from veridic.eval.knowledge import with_coverage
 from veridic.eval.plan import Trial
 from veridic.eval.summary import Summary, summarise
 from veridic.evidence.index import Index
+from veridic.files import write_whole
 from veridic.metrics.trajectory import Judge
 from veridic.models.faults import PASSING_FAULTS
 from veridic.types import Result

@@ -4,11 +4,11 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from veridic.batch.files import beside
 from veridic.batch.journal import whole_results
 from veridic.batch.manifest import manifest_beside
 from veridic.batch.results import each_result
 from veridic.errors import UsageError
+from veridic.files import beside
 from veridic.jobs import JOBS, Job
 from veridic.types import Result
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.request import urlopen
-from uuid import uuid4
 from zipfile import ZipFile
 
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.sampling import digest
+from veridic.files import write_shared
 from veridic.settings import home
 
 HUB = "https://huggingface.co/datasets/"
@@ -118,9 +118,7 @@ def _fetch(url: str, member: str, path: Path) -> None:
     if member:
         content = ZipFile(io.BytesIO(content)).read(member)
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(uuid4().hex)  # So that an interrupted download is never taken for the file.
-    unfinished.write_bytes(content)
-    unfinished.replace(path)
+    write_shared(path, content)
 
 
 def _parse(text: str, suffix: str) -> list[dict[str, Any]]:

@@ -7,7 +7,6 @@ from statistics import fmean
 
 from pydantic import ValidationError
 
-from veridic.batch.files import write_whole
 from veridic.batch.runner import Runner
 from veridic.compiled.artifact import Model, ProgramSettings
 from veridic.compiled.loading import model_of
@@ -16,6 +15,7 @@ from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.runs import hardware
+from veridic.files import write_whole
 from veridic.programs.calibration import Fit, Signals, calibration_of
 from veridic.settings import Settings
 from veridic.train.calibrating import fit_to

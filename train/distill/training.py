@@ -21,8 +21,8 @@ from peft import LoraConfig, get_peft_model
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-from veridic.batch.files import drafted
 from veridic.errors import UsageError
+from veridic.files import drafted
 from veridic.models.linear import narrow
 from veridic.models.lora import CONFIG, WEIGHTS, Lora
 from veridic.models.specialists.deberta import settle_attention

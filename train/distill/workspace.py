@@ -6,9 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from veridic.batch.files import write_whole
 from veridic.batch.journal import Progress, run_to_file
 from veridic.batch.reading.sources import read_rows
 from veridic.batch.results import to_json
@@ -18,6 +15,7 @@ from veridic.batch.runner import Runner
 from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Row
+from veridic.files import write_whole, writing
 from veridic.models.faults import PASSING_FAULTS
 from veridic.types import Result
 
@@ -42,17 +40,10 @@ class Workspace:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+        with writing(self.folder.parent, lock=self.folder / "lock"):
             if not self._state.exists():
                 write_whole(self._state, [json.dumps({"format_version": FORMAT_VERSION})])
-            with FileLock(self.folder / "lock", blocking=False):
-                yield
-        except Timeout:
-            raise UsageError(f"Another run is writing {self.folder.parent}. Wait, or choose another folder.") from None
-        except OSError as error:
-            fix = "What is finished is kept: fix that, and run the same command again."
-            raise UsageError(f"Cannot write {error.filename or self.folder}: {error.strerror}. {fix}") from error
+            yield
 
     def _states(self) -> dict[str, Any]:
         try:

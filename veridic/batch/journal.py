@@ -15,7 +15,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from veridic.batch.files import beside, digest_of, drafted, writing
 from veridic.batch.manifest import AFRESH, input_hash, manifest_beside, manifest_of, store_manifest
 from veridic.batch.results import each_result, to_json
 from veridic.batch.rows import Item, within
@@ -23,6 +22,7 @@ from veridic.batch.runner import Runner
 from veridic.batch.sheets import check_rows, is_table, write_table
 from veridic.batch.tables import ResultTable
 from veridic.errors import UsageError
+from veridic.files import beside, digest_of, drafted, writing
 from veridic.models.faults import BAD_REPLIES, PASSING_FAULTS
 from veridic.types import Result
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from veridic.batch.files import beside, write_whole
 from veridic.batch.results import to_json
 from veridic.batch.rows import Item
 from veridic.errors import UsageError
+from veridic.files import beside, write_whole
 
 FORMAT_VERSION = 1
 AFRESH = "Choose another output, or delete it to start afresh."

@@ -1,6 +1,5 @@
 """The one runner: it turns rows into results for the Python functions, the commands and `eval` alike."""
 
-import copy
 import json
 import threading
 import time
@@ -8,96 +7,25 @@ from collections import deque
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
-from typing import Self
 
 import dspy
 
+from veridic.batch.assembly import Assembly
 from veridic.batch.crew import Crew
-from veridic.batch.options import choose_method, program_options, resolved
 from veridic.batch.results import to_json
 from veridic.batch.rows import Item
-from veridic.compiled.artifact import SHIPPED, Model, read_artifact, shipped_names
-from veridic.compiled.loading import apply_on, model_of
-from veridic.compiled.stages import apply, fit_of, stages_of
-from veridic.compiled.student import student_in
-from veridic.digests import digest
 from veridic.errors import KeepsFailing, RowError
-from veridic.jobs import Job
 from veridic.metrics.entropy import group_entropy
 from veridic.models.adapter import CompactAdapter
 from veridic.models.faults import ROW_FAULTS, as_row_error
-from veridic.models.form import form_of
 from veridic.models.ledger import Ledger, recording
-from veridic.models.lm import ChatModel, open_engine
-from veridic.programs.calibration import calibration_of
-from veridic.settings import Settings
 from veridic.types import Entropy, Failure, Result
 
 PATIENCE = 20
 
 
-class Runner:
-    """A method, its model and its knowledge. It holds no state of a run, so threads may share it."""
-
-    def __init__(self, job: Job, settings: Settings) -> None:
-        settings, self.lora, self.artifact = resolved(job, settings)
-        self.job = job
-        self.settings = settings
-        self.name, self.warnings = choose_method(job, settings)
-        self.method = job.method(self.name)
-        options = program_options(job, self.name, settings)
-        self.engine = open_engine(settings, self.method.specialists, self.lora)
-        sampling = {**job.sampling, **settings.model_dump(include={"max_tokens"}, exclude_none=True)}
-        self.lm = ChatModel(self.engine, **sampling)
-        knowledge = None
-        if settings.knowledge is not None and self.method.takes("knowledge"):
-            from veridic.evidence.index import Index
-
-            knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
-        self.program = self.method.build(**options, **({} if knowledge is None else {"knowledge": knowledge}))
-        self._compile()
-        if not settings.calibrated and (calibration := calibration_of(self.program)):
-            calibration.reset()
-        self.identity = {
-            "job": job.name,
-            "method": self.name,
-            "program": fingerprint(self.program),
-            "model": self.engine.identity,
-            "knowledge": None if knowledge is None else knowledge.fingerprint,
-            "settings": {**sampling, **options, "seed": settings.seed, "entropy": settings.entropy},
-        }
-
-    def _compile(self) -> None:
-        """Give the program what the user's file holds, or else the calibration that comes with its readers."""
-        if self.artifact:
-            self.warnings += apply_on(self.model, self.artifact, self.program, self.settings.program)
-        elif student := student_in(self.settings.adapter):
-            apply(stages_of(self.program), student.calibration, self.program, self.settings.adapter)
-        elif self.engine.reads_data and self.settings.calibrated:
-            names = (name for name in shipped_names() if name.startswith(f"{self.job.name}-{self.name}"))
-            shipped = (read_artifact(SHIPPED / f"{name}.json") for name in names)
-            if fitting := next((each for each in shipped if each.model.adapter == self.model.adapter), None):
-                self.warnings += apply_on(self.model, fitting, self.program, self.name)
-            else:
-                self.warnings.append("This adapter brings no calibration. `veridic compile` fits one.")
-
-    @property
-    def model(self) -> Model:
-        """What runs, as a compiled program records it."""
-        versions = {name: self.engine.identity.get(name) for name in ("revision", "adapter")}
-        if self.engine.reads_data:
-            return Model(name=self.engine.name, runs="specialists", **versions)
-        named = (
-            self.settings.model_copy(update={"model": self.engine.name}) if self.settings.base_url else self.settings
-        )
-        return model_of(named).model_copy(update=versions)
-
-    def using(self, program: dspy.Module, lm: ChatModel) -> Self:
-        """This runner with another state of its program, and another LM over its engine."""
-        other = copy.copy(self)
-        other.program, other.lm = program, lm
-        other.identity = {**self.identity, "program": fingerprint(program)}
-        return other
+class Runner(Assembly):
+    """It holds no state of a run, so threads may share it."""
 
     def run(self, items: Iterable[Item], fatal: Collection[str] = ()) -> Iterator[tuple[Item, Result]]:
         """Each item with its result, as they finish.
@@ -167,14 +95,3 @@ class Runner:
         if self.settings.entropy and (value := group_entropy(ledger.entropies)) is not None:
             result.entropy = Entropy(value=value, exact=ledger.entropies_exact)
         return result
-
-
-def fingerprint(program: dspy.Module) -> str:
-    """Changes with the program's wording, demos, fields and calibration, so that a run never resumes under others."""
-    adapter = CompactAdapter()
-    stages = {
-        name: [repr(adapter.format(stage.signature, stage.demos, {})), repr(form_of(stage.signature.output_fields))]
-        for name, stage in program.named_predictors()
-    }
-    fit = fit_of(program)
-    return digest([stages, fit and fit.model_dump()])[:16]

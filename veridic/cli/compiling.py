@@ -8,7 +8,6 @@ from pathlib import Path
 
 from rich.console import Console
 
-from veridic.batch.files import write_whole
 from veridic.batch.options import choose_method, program_options
 from veridic.batch.results import to_json
 from veridic.batch.runner import Runner
@@ -20,6 +19,7 @@ from veridic.compiled.student import student_in, with_adapter
 from veridic.errors import UsageError
 from veridic.eval.layout import Column, Grid, Line, figures, label
 from veridic.eval.tables import print_tables
+from veridic.files import write_whole
 from veridic.jobs import job_named
 from veridic.models.lm import uses_specialists
 from veridic.settings import Settings

@@ -7,7 +7,6 @@ from typing import Any
 
 from rich.console import Console
 
-from veridic.batch.files import write_whole
 from veridic.batch.results import to_json
 from veridic.cli.display import say_troubles
 from veridic.cli.terminal import printable, progress_bar, say
@@ -27,6 +26,7 @@ from veridic.eval.summary import FORMAT_VERSION, metric_names
 from veridic.eval.systems import systems_of
 from veridic.eval.tables import print_tables
 from veridic.evidence.index import Index
+from veridic.files import write_whole
 from veridic.jobs import JOBS
 from veridic.models.lm import open_engine
 

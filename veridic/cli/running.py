@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from veridic.api import checked_items
-from veridic.batch.files import DRAFT, beside
 from veridic.batch.forecast import forecast
 from veridic.batch.journal import Journal, whole_results
 from veridic.batch.options import choose_method, program_options, resolved
@@ -22,6 +21,7 @@ from veridic.cli.terminal import printable, progress_bar, say
 from veridic.errors import KeepsFailing, UsageError
 from veridic.eval.gates import beyond, ceilings_of
 from veridic.eval.tally import Tally
+from veridic.files import DRAFT, beside
 from veridic.jobs import Job, job_named
 from veridic.models.faults import ERROR_KINDS, PASSING_FAULTS
 from veridic.settings import Settings

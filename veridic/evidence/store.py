@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import uuid
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from safetensors.numpy import save
 
 from veridic.errors import UsageError
 from veridic.evidence.embedder import Vectors
+from veridic.files import write_shared
 from veridic.types import Passage
 
 INDEX_FILE = "veridic-index.safetensors"
@@ -48,7 +48,7 @@ def write(folder: Path, contents: Contents, vectors: Vectors) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         if others := other_entries(folder):
             raise UsageError(f"{folder} holds {others[0]}, which is not a Veridic index. Choose a new or empty folder.")
-        _replace(folder / INDEX_FILE, data)
+        write_shared(folder / INDEX_FILE, data)
     except OSError as error:
         raise UsageError(f"Cannot save the index in {folder}: {error.strerror}. Choose another folder.") from error
 
@@ -77,15 +77,3 @@ def _checksum(text: bytes, vectors: Vectors) -> str:
     digest = hashlib.sha256(f"{vectors.dtype}{vectors.shape}".encode() + text)
     digest.update(vectors.tobytes())
     return digest.hexdigest()
-
-
-def _replace(target: Path, data: bytes) -> None:
-    draft = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

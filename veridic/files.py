@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,9 +19,9 @@ def beside(path: Path, suffix: str) -> Path:
 
 
 @contextmanager
-def drafted(path: Path) -> Iterator[Path]:
+def drafted(path: Path, draft: Path | None = None) -> Iterator[Path]:
     """A file to write, which then takes the place of `path`. So that holds all of the old or all of the new."""
-    draft = beside(path, DRAFT)
+    draft = draft or beside(path, DRAFT)
     try:
         yield draft
         with draft.open("ab") as file:
@@ -35,24 +36,30 @@ def write_whole(path: Path, lines: Iterable[str]) -> None:
         file.writelines(f"{line}\n" for line in lines)
 
 
+def write_shared(path: Path, data: bytes) -> None:
+    """For a cache, which several processes may fill at once: each has a hidden draft of its own."""
+    with drafted(path, path.with_name(f".{uuid.uuid4().hex}.partial")) as draft:
+        draft.write_bytes(data)
+
+
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Keeps other runs away from `path`, and explains a failure to write."""
-    lock = beside(path, "lock")
+def writing(path: Path, lock: Path | None = None) -> Iterator[None]:
+    """Keeps other runs away from a file or folder, and explains a failure to write."""
+    lock = lock or beside(path, "lock")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(lock, blocking=False):
             try:
                 yield
             finally:
                 lock.unlink(missing_ok=True)
     except Timeout:
-        raise UsageError(f"Another run is writing {path}. Wait for it, or choose another file.") from None
+        raise UsageError(f"Another run is writing {path}. Wait for it, or choose another name.") from None
     except OSError as error:
         fix = "Nothing that was finished is lost: fix that, and run the same command again."
         raise UsageError(f"Cannot write {error.filename or path}: {error.strerror}. {fix}") from error

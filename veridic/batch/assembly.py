@@ -1,0 +1,94 @@
+"""From a job and its settings to a program that is ready to run."""
+
+import copy
+from typing import Self
+
+import dspy
+
+from veridic.batch.options import choose_method, program_options, resolved
+from veridic.compiled.artifact import SHIPPED, Model, read_artifact, shipped_names
+from veridic.compiled.loading import apply_on, model_of
+from veridic.compiled.stages import apply, fit_of, stages_of
+from veridic.compiled.student import student_in
+from veridic.digests import digest
+from veridic.jobs import Job
+from veridic.models.adapter import CompactAdapter
+from veridic.models.form import form_of
+from veridic.models.lm import ChatModel, open_engine
+from veridic.programs.calibration import calibration_of
+from veridic.settings import Settings
+
+
+class Assembly:
+    """A method with its model, knowledge and compiled state, and the `identity` under which its runs resume."""
+
+    def __init__(self, job: Job, settings: Settings) -> None:
+        settings, self.lora, self.artifact = resolved(job, settings)
+        self.job = job
+        self.settings = settings
+        self.name, self.warnings = choose_method(job, settings)
+        self.method = job.method(self.name)
+        options = program_options(job, self.name, settings)
+        self.engine = open_engine(settings, self.method.specialists, self.lora)
+        sampling = {**job.sampling, **settings.model_dump(include={"max_tokens"}, exclude_none=True)}
+        self.lm = ChatModel(self.engine, **sampling)
+        knowledge = None
+        if settings.knowledge is not None and self.method.takes("knowledge"):
+            from veridic.evidence.index import Index
+
+            knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
+        self.program = self.method.build(**options, **({} if knowledge is None else {"knowledge": knowledge}))
+        self._compile()
+        if not settings.calibrated and (calibration := calibration_of(self.program)):
+            calibration.reset()
+        self.identity = {
+            "job": job.name,
+            "method": self.name,
+            "program": fingerprint(self.program),
+            "model": self.engine.identity,
+            "knowledge": None if knowledge is None else knowledge.fingerprint,
+            "settings": {**sampling, **options, "seed": settings.seed, "entropy": settings.entropy},
+        }
+
+    def _compile(self) -> None:
+        """Give the program what the user's file holds, or else the calibration that comes with its readers."""
+        if self.artifact:
+            self.warnings += apply_on(self.model, self.artifact, self.program, self.settings.program)
+        elif student := student_in(self.settings.adapter):
+            apply(stages_of(self.program), student.calibration, self.program, self.settings.adapter)
+        elif self.engine.reads_data and self.settings.calibrated:
+            names = (name for name in shipped_names() if name.startswith(f"{self.job.name}-{self.name}"))
+            shipped = (read_artifact(SHIPPED / f"{name}.json") for name in names)
+            if fitting := next((each for each in shipped if each.model.adapter == self.model.adapter), None):
+                self.warnings += apply_on(self.model, fitting, self.program, self.name)
+            else:
+                self.warnings.append("This adapter brings no calibration. `veridic compile` fits one.")
+
+    @property
+    def model(self) -> Model:
+        """What runs, as a compiled program records it."""
+        versions = {name: self.engine.identity.get(name) for name in ("revision", "adapter")}
+        if self.engine.reads_data:
+            return Model(name=self.engine.name, runs="specialists", **versions)
+        named = (
+            self.settings.model_copy(update={"model": self.engine.name}) if self.settings.base_url else self.settings
+        )
+        return model_of(named).model_copy(update=versions)
+
+    def using(self, program: dspy.Module, lm: ChatModel) -> Self:
+        """The same with another state of its program, and another LM over its engine."""
+        other = copy.copy(self)
+        other.program, other.lm = program, lm
+        other.identity = {**self.identity, "program": fingerprint(program)}
+        return other
+
+
+def fingerprint(program: dspy.Module) -> str:
+    """Changes with the program's wording, demos, fields and calibration, so that a run never resumes under others."""
+    adapter = CompactAdapter()
+    stages = {
+        name: [repr(adapter.format(stage.signature, stage.demos, {})), repr(form_of(stage.signature.output_fields))]
+        for name, stage in program.named_predictors()
+    }
+    fit = fit_of(program)
+    return digest([stages, fit and fit.model_dump()])[:16]
