@@ -100,6 +100,22 @@ def test_batched_replies_with_shared_prefixes_match_generate(build, family, monk
     assert isinstance(running._load().batcher._forward, forward.Packed) == FAMILIES[family][1]
 
 
+def test_a_model_that_is_unsteady_on_its_special_tokens_is_still_batched(build, caplog):
+    _, model, tokenizer = build()
+    model.get_input_embeddings().weight.data[list(tokenizer.added_tokens_decoder)] = torch.nan
+    assert isinstance(forward.forward_for(model), forward.Packed)
+    assert "one at a time" not in caplog.text
+
+
+def test_batching_that_loses_the_context_fails_the_trial_and_a_warning_says_so(build, caplog, monkeypatch):
+    model, attend = build()[1].bfloat16(), forward.Step.attend
+    own = model.config._attn_implementation
+    monkeypatch.setattr(forward.Step, "attend", lambda *given, scale, window: attend(*given, scale=scale, window=1))
+    assert isinstance(forward.forward_for(model), forward.OneByOne)
+    assert model.config._attn_implementation == own
+    assert "one at a time" in caplog.text
+
+
 @pytest.mark.parametrize("family", ["llama", "gemma3_text"])
 @pytest.mark.parametrize("guessing", ["right", "wrong", "right at first"])
 def test_guesses_and_neighbours_never_change_a_sampled_reply(build, family, guessing, steps, monkeypatch):

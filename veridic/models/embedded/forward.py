@@ -5,6 +5,7 @@ transformers' attention interface. `OneByOne` is for the architectures that this
 """
 
 import inspect
+import logging
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, Protocol
@@ -15,6 +16,7 @@ from transformers import AttentionInterface
 from veridic.models.embedded.attention import Step, attend
 from veridic.models.embedded.memory import GROWTH, Chunk, Memory
 
+log = logging.getLogger(__name__)
 _ATTENTION = "veridic_packed"
 AttentionInterface.register(_ATTENTION, attend)
 
@@ -80,26 +82,38 @@ class OneByOne:
             memory.tokens, memory.cache = [], None
 
 
-@torch.inference_mode()
 def forward_for(model: Any, is_rounded: bool = False) -> Forward:
     """`Packed` if, on a short trial, it gives what the model gives by itself. Otherwise `OneByOne`."""
     config = model.config.get_text_config()
     ordinary = set(getattr(config, "layer_types", None) or ()) <= {"full_attention", "sliding_attention"}
     # These rescale positions by the longest in the row, so one sequence would change another's reply.
     rescaled = any(kind in str(getattr(config, "rope_parameters", "")) for kind in ("longrope", "dynamic"))
-    if not ordinary or rescaled or not model.is_backend_compatible():
-        return OneByOne(model)
-    own_attention, tokens = model.config._attn_implementation, [11, 12, 13, 14, 15]
-    expected = model(input_ids=torch.tensor([tokens], device=model.device)).logits[0, -1].float().cpu()
-    packed, memory = Packed(model), Memory(len(tokens))
+    if ordinary and not rescaled and model.is_backend_compatible():
+        own_attention = model.config._attn_implementation
+        if packed := _tried(model, 1e-3 if model.dtype == torch.float32 and not is_rounded else 0.1):
+            return packed
+        model.set_attn_implementation(own_attention)
+    log.warning("This model cannot be batched here, so its requests run one at a time. A server may be faster.")
+    return OneByOne(model)
+
+
+@torch.inference_mode()
+def _tried(model: Any, tolerance: float) -> Packed | None:
+    """Judged by the median of five sequences, since rounding alone throws an odd one far off.
+
+    A vocabulary has its special tokens at its ends. A model may ignore all that precedes them, or be unsteady on them.
+    """
+    size = model.get_input_embeddings().num_embeddings
+    trials = torch.linspace(size / 10, size / 2, 25).long().view(5, 5)
+    expected = model(input_ids=trials.to(model.device)).logits[:, -1].float().cpu()
+    packed, memories = Packed(model), [Memory(len(tokens)) for tokens in trials]
     try:
         model.set_attn_implementation(_ATTENTION)
-        packed([Chunk(Memory(2), [21, 22]), Chunk(memory, tokens[:3])])
-        difference = (packed([Chunk(memory, tokens[3:])])[0] - expected).norm() / expected.norm()
+        for part in trials.split(3, dim=1):
+            logits = packed([Chunk(memory, tokens) for memory, tokens in zip(memories, part.tolist(), strict=True)])
+        differences = (torch.cat(list(logits)) - expected).norm(dim=1) / expected.norm(dim=1)
     except (NotImplementedError, TypeError, ValueError, RuntimeError, AttributeError):
-        difference = torch.tensor(torch.inf)
-    if not memory.shelf.layers or not difference < (1e-3 if model.dtype == torch.float32 and not is_rounded else 0.1):
-        model.set_attn_implementation(own_attention)
-        return OneByOne(model)
-    packed.token_bytes = sum(tensor.nbytes for pair in memory.shelf.layers.values() for tensor in pair) // GROWTH
-    return packed
+        return None
+    layers = memories[0].shelf.layers
+    packed.token_bytes = sum(tensor.nbytes for pair in layers.values() for tensor in pair) // GROWTH
+    return packed if layers and differences.median() < tolerance else None
