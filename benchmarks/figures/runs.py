@@ -59,6 +59,6 @@ EVERY_BENCHMARK = {name: Run(name, _ROWS.get(name, 200)) for name in [*_SETS.spl
 SIDE_BY_SIDE = {
     "answer": _timed("squad-noisy", 40, "direct", "cot", "sqv"),
     "verify": _timed("musique-hard", 20, "direct", "cot", "self-resolve", RAGAS),
-    "stance": _timed("vast", 6, "direct", "cot", "mpv"),
+    "stance": _timed("vast", 30, "direct", "cot", "mpv"),
 }
 RUNS = [*EVERY_BENCHMARK.values(), *(run for runs in SIDE_BY_SIDE.values() for run in runs)]
