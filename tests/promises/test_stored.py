@@ -76,7 +76,7 @@ def test_an_index():
 
 
 def test_a_student_runs():
-    row = {"text": "Note 1 is about cue-bay.", "target": "trees"}
+    row = {"text": "Note 1 is about cue-bay.", "target": "trees", "precision": "float32"}
     assert veridic.stance(**row, adapter="student").scores != veridic.stance(**row, method="direct", model=TINY).scores
 
 
