@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -24,6 +25,12 @@ ROW = {"text": "Note 99 is about cue-box.", "target": "trees"}
 
 def manifest():
     return json.loads(Path("out/veridic.json").read_text())
+
+
+def without_learning(folder, copy):
+    """The same student with zeros for weights, which leaves its base."""
+    path = Path(shutil.copytree(folder, copy), "adapter_model.safetensors")
+    save_file({name: weight * 0 for name, weight in load_file(path).items()}, path)
 
 
 @pytest.fixture
@@ -203,11 +210,16 @@ def test_training_goes_on_from_an_adapter_and_remembers_its_rows(distill, chat, 
 
 @pytest.mark.parametrize("precision", ["float32", *NARROW])
 @pytest.mark.parametrize("is_reader", [False, True])
-def test_a_student_trains_and_runs_in_each_precision(distill, chat, small_readers, is_reader, precision):
+def test_a_student_trains_and_keeps_its_learning_in_each_precision(distill, chat, small_readers, is_reader, precision):
     folder = next(iter(small_readers("stance").values())) if is_reader else chat
     assert distill("stance", *QUICK, "--adapter", "none", "--precision", precision, student=folder).status == 0
     assert manifest()["training"]["last_loss"] < manifest()["training"]["first_loss"]
     assert manifest()["scores"]["student"]["error_rate"]["value"] == 0
+    row = {**ROW, "adapter": "out", "calibrated": False}
+    taught, wide = (veridic.stance(**row, precision=each).scores for each in (precision, "float32"))
+    without_learning("out", "untaught")
+    untaught = veridic.stance(**{**row, "adapter": "untaught"}, precision="float32").scores
+    assert math.dist(taught.values(), wide.values()) < math.dist(untaught.values(), wide.values()) / 5
 
 
 def test_grpo_runs_after_the_supervised_training(distill):

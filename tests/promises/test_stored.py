@@ -76,6 +76,7 @@ def test_an_index():
 
 
 def test_a_student_runs():
+    """It had a few steps of training, and moves the log-odds by less than bfloat16 can tell apart."""
     row = {"text": "Note 1 is about cue-bay.", "target": "trees", "precision": "float32"}
     assert veridic.stance(**row, adapter="student").scores != veridic.stance(**row, method="direct", model=TINY).scores
 
