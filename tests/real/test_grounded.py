@@ -1,5 +1,9 @@
 """`grounded` with its real default readers and their shipped calibration. The texts are model-written."""
 
+import re
+import shlex
+from pathlib import Path
+
 import pytest
 
 import veridic
@@ -12,6 +16,14 @@ from veridic.settings import Settings
 from support import CONTEXT, QUESTION
 
 SEATS = "The Orin theatre has 412 seats. It has no bar."
+
+
+def test_the_readme_shows_what_its_command_prints(cli):
+    """But for its scores and seconds, which differ between machines."""
+    readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8").replace("\\\n", "")
+    command, shown = re.search(r"(?s)```console\n\$ veridic (.*?)\n(.*?)```", readme).groups()
+    printed = cli(*shlex.split(command), "--no-cache").out
+    assert re.split(r"\d+\.\d+", printed) == re.split(r"\d+\.\d+", shown)
 
 
 @pytest.mark.parametrize("job", JOBS)

@@ -30,7 +30,7 @@ def show(results: list[Result], quoted: str) -> None:
         if steps:
             console.print()
         for line in _outcome_lines(result, quoted):
-            console.print(line)
+            console.print(line, soft_wrap=True)
 
 
 def _labelled(label: str, text: object) -> Text:
