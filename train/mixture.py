@@ -4,6 +4,7 @@ One calibration serves every kind of row, so it learns from all of them. `VERIDI
 """
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from veridic.batch.results import to_json
 from veridic.compiled.artifact import SHIPPED
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
+from veridic.eval.benchmarks.splitting import linked, split_of
 
 ROWS = {
     "answer": {"squad-noisy": 120, "nq": 90, "triviaqa": 30, "confiqa": 24, "faitheval-counterfactual": 110},
@@ -20,11 +22,15 @@ ROWS = {
 # Model-written kinds that no benchmark here has: short contexts, reworded conflicts, closed questions left open, posts.
 OWN_ROWS = {"answer": ["answer.jsonl", "answer-short.jsonl"], "stance": ["stance.jsonl", "stance-posts.jsonl"]}
 _LEARNED = {"2hop__96414_159054", "2hop__734057_88628"}  # The reader was trained on their questions.
+_SHARED_WITH_TRAINING = ("musique-hard", "wice")
 
 
 def dev_rows(name: str, count: int, data: Path | None) -> list[Row]:
     """Two verdicts come in equal parts, or a signal could stand in for the set, and learn its commoner verdict."""
     rows = BENCHMARKS[name].rows("dev", data)
+    if name in _SHARED_WITH_TRAINING:  # Rows that have a sentence in common go the same way.
+        families = linked([row["id"], *re.findall(r"[^.\n]{80,}", row["context"][0])] for row in rows)
+        rows = [row for row, family in zip(rows, families, strict=True) if split_of(f"apart {family}") == "dev"]
     if len(labels := sorted({row["label"] for row in rows})) == 2:
         return [row for label in labels for row in [row for row in rows if row["label"] == label][: count // 2]]
     # Passages that lack the gold answer's words often answer in others, so such a row has no sure verdict.

@@ -82,7 +82,7 @@ def test_the_same_command_trains_once_and_another_replaces_the_student_only_by_f
 
 def test_an_interrupted_training_goes_on_to_the_same_weights(distill, monkeypatch):
     distill("stance", *QUICK, "-o", "whole", until="train")
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", -1)
+    monkeypatch.setattr("veridic.train.loop.CHECKPOINT_SECONDS", -1)
     loss, calls = ChatPupil.loss, []
 
     def failing(*arguments):

@@ -13,7 +13,7 @@ from veridic.programs.answer.sqv import is_well_formed
 from veridic.train.distill.recipe import Training
 from veridic.train.distill.students import ChatPupil, Pupil
 from veridic.train.distill.teachers import Call
-from veridic.train.distill.training import Progress
+from veridic.train.loop import Progress
 
 _SAMPLES = 4  # Of each prompt.
 _SLOWER = 0.05  # Than the supervised training's learning rate.

@@ -6,7 +6,7 @@ sequences take a step together.
 
 import math
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 import torch
 
@@ -31,6 +31,30 @@ class LaidOutLinear(torch.nn.Module):
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
         out = torch.ops.mkldnn._linear_pointwise(rows.to(self._weight.dtype), self._weight, self._bias, "none", [], "")
         return cast(torch.Tensor, out.to(rows.dtype))
+
+
+class TwoWayLinear(torch.nn.Module):
+    """For training what lies below it. Gradients pass through a second, transposed copy of its weights."""
+
+    def __init__(self, layer: torch.nn.Linear, dtype: torch.dtype) -> None:
+        super().__init__()
+        back = torch.nn.Linear(1, 1, bias=False)
+        back.weight.data = layer.weight.T.contiguous()
+        self._ways = LaidOutLinear(layer, dtype), LaidOutLinear(back, dtype)
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return cast(torch.Tensor, _TwoWays.apply(rows, *self._ways))
+
+
+class _TwoWays(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, rows: torch.Tensor, forth: LaidOutLinear, back: LaidOutLinear) -> Any:
+        context.back = back
+        return forth(rows)
+
+    @staticmethod
+    def backward(context: Any, *slopes: torch.Tensor) -> Any:
+        return context.back(slopes[0]), None, None
 
 
 class Int8Linear(torch.nn.Module):

@@ -4,7 +4,6 @@ It gives transformers' states. It differs in projecting the positions once, and 
 few heads at a time, so that their scores stay in the CPU's cache.
 """
 
-import math
 from typing import Any, Literal
 
 import torch
@@ -12,6 +11,8 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn.functional import embedding, gelu, scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
+
+from veridic.reader.positions import Positions, rows_by_distance
 
 TAPS = (0.6, 0.8, 1.0)  # The depths that the heads read: an entailment model's last layers say little of single tokens.
 _CACHED_SCORES = 2_000_000
@@ -50,16 +51,18 @@ class Layer(nn.Module):
         self.intermediate, self.output = _group(dense=nn.Linear(width, inner)), output(inner)
         self._heads, self._scale = config.num_attention_heads, (3 * width / config.num_attention_heads) ** -0.5
         self._settled: list[Tensor] = []
+        self.multiplies_in = torch.float32  # Its linear layers must take that type. Sums and norms stay in float32.
 
     def settle(self, table: Tensor) -> None:
-        """For a layer whose weights will not change."""
-        self._settled = [each.detach().contiguous() for each in self._positions(table)]
+        """For a layer whose weights will not change, while they are still in float32."""
+        self._settled = [each.detach().to(self.multiplies_in).contiguous() for each in self._positions(table)]
 
-    def forward(self, states: Tensor, table: Tensor, places: Tensor, padding: Tensor | None) -> Tensor:
-        attended = self.attention.output.dense(self._attended(states, table, places, padding))
-        states = self.attention.output.LayerNorm(states + attended)
-        fed: Tensor = self.output.LayerNorm(states + self.output.dense(gelu(self.intermediate.dense(states))))
-        return fed
+    def forward(self, states: Tensor, table: Tensor, positions: Positions, padding: Tensor | None) -> Tensor:
+        attended = self._attended(states.to(self.multiplies_in), table, positions, padding)
+        states = self.attention.output.LayerNorm(states + self.attention.output.dense(attended))
+        fed = self.output.dense(gelu(self.intermediate.dense(states.to(self.multiplies_in))))
+        normed: Tensor = self.output.LayerNorm(states + fed)
+        return normed
 
     def _by_head(self, part: str, rows: Tensor) -> Tensor:
         projected: Tensor = self.attention.self[f"{part}_proj"](rows)
@@ -68,20 +71,16 @@ class Layer(nn.Module):
     def _positions(self, table: Tensor) -> list[Tensor]:
         return [self._by_head(part, table) * self._scale for part in ("query", "key")]
 
-    def _attended(self, states: Tensor, table: Tensor, places: Tensor, padding: Tensor | None) -> Tensor:
-        """`places` has the row of `table` for each pair of tokens. Only the rows in use are multiplied."""
-        query, key, value = (self._by_head(part, states) for part in ("query", "key", "value"))
-        used = slice(first := max(0, len(table) // 2 - len(places)), len(table) - first)
-        queries, keys = [each[:, used] for each in self._settled] or self._positions(table[used])
-        step = self._heads if states.is_cuda else max(1, _CACHED_SCORES // (len(states) * places.numel()))
+    def _attended(self, states: Tensor, table: Tensor, positions: Positions, padding: Tensor | None) -> Tensor:
+        step = self._heads if states.is_cuda else max(1, _CACHED_SCORES // (len(states) * states.shape[1] ** 2))
+        of_tokens = [self._by_head(part, states).split(step, 1) for part in ("query", "key", "value")]
+        of_rows = [each[:, positions.used] for each in self._settled]
+        of_rows = of_rows or self._positions(table[positions.used].to(states))
         read = []
-        for heads in (slice(start, start + step) for start in range(0, self._heads, step)):
-            own = places.expand(*query[:, heads].shape[:2], -1, -1)
-            bias = (query[:, heads] @ keys[heads].mT).gather(3, own)
-            bias = bias.add_((queries[heads] @ key[:, heads].mT).gather(2, own))
-            bias = bias if padding is None else bias.add_(padding)
-            parts = query[:, heads], key[:, heads], value[:, heads]
-            read.append(scaled_dot_product_attention(*parts, bias, scale=self._scale))
+        for query, key, value, queries, keys in zip(*of_tokens, *(each.split(step) for each in of_rows), strict=True):
+            bias = positions.bias(query, key, queries, keys)
+            bias = bias if padding is None else bias.add_(padding.to(bias))
+            read.append(scaled_dot_product_attention(query, key, value, bias, scale=self._scale))
         return torch.cat(read, 1).transpose(1, 2).flatten(2)
 
 
@@ -108,7 +107,8 @@ class Body(nn.Module):
         table, vocabulary = self.table(), self.embeddings.word_embeddings.weight
         states = self.embeddings.LayerNorm(embedding(ids.to(vocabulary.device), vocabulary).to(table))
         padding = None if present.all() else torch.where(present, 0.0, -torch.inf)[:, None, None].to(table)
-        given, layers, taps = (table, self._places(ids.shape[1]).to(table.device), padding), self.encoder.layer, []
+        rows = rows_by_distance(ids.shape[1], self._config.position_buckets, self._config.max_position_embeddings)
+        given, layers, taps = (table, Positions(rows.to(table.device)), padding), self.encoder.layer, []
         for depth, layer in enumerate(layers, 1):
             if self.checkpointing:
                 states = checkpoint(layer, states, *given, use_reentrant=False)
@@ -116,17 +116,6 @@ class Body(nn.Module):
                 states = layer(states, *given)
             taps += [states for tap in TAPS if round(tap * len(layers)) == depth]
         return taps
-
-    def _places(self, length: int) -> Tensor:
-        """Distances count exactly up to half of the buckets, and logarithmically beyond."""
-        buckets, exact = self._config.position_buckets, self._config.position_buckets // 2
-        distance = torch.arange(1 - length, length)
-        beyond = (distance.abs().clamp(min=exact) / exact).log() / math.log(
-            (self._config.max_position_embeddings - 1) / exact
-        )
-        far = ((beyond * (exact - 1)).ceil().long() + exact) * distance.sign()
-        rows = (torch.where(distance.abs() <= exact, distance, far) + buckets).clamp(0, 2 * buckets - 1)
-        return rows.unfold(0, length, 1).flip(1) - max(0, buckets - length)
 
 
 class Encoder(nn.Module):

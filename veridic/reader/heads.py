@@ -35,9 +35,8 @@ class Heads(nn.Module):
 
 
 def claims_read(query: Query, tokens: Tokens, outputs: Tensor, pointers: Tensor) -> list[ClaimReading]:
-    claims, lines = _shares(tokens.within(TEXT, query.claims)), _shares(tokens.within(CONTEXT, query.lines))
-    asking, keys = pointers.split(_POINTER, 1)
-    evidence = (claims @ asking) @ (lines @ keys).T / _POINTER**0.5 + _POINTER_OFFSET
+    claims, lines = shares(tokens.within(TEXT, query.claims)), shares(tokens.within(CONTEXT, query.lines))
+    evidence = pointed(claims, pointers) @ lines.T
     evidence[:, ~lines.any(1)] = _NEVER
     fillers = torch.where(claims.any(1), claims @ outputs[:, FILLER], -_NEVER)
     return [
@@ -46,7 +45,14 @@ def claims_read(query: Query, tokens: Tokens, outputs: Tensor, pointers: Tensor)
     ]
 
 
-def _shares(members: Tensor) -> Tensor:
+def pointed(claims: Tensor, pointers: Tensor) -> Tensor:
+    """For each claim, given as `shares` of the tokens, the log-odds that each token is its evidence."""
+    asking, keys = pointers.split(_POINTER, 1)
+    evidence: Tensor = (claims @ asking) @ keys.T / _POINTER**0.5 + _POINTER_OFFSET
+    return evidence
+
+
+def shares(members: Tensor) -> Tensor:
     return members / members.sum(1, keepdim=True).clamp(min=1)
 
 

@@ -20,13 +20,13 @@ from veridic.reader.tokens import Tokens, vocabulary_in
 from veridic.reader.wording import wording_in
 from veridic.settings import Settings
 
-READING_VERSION = 1  # Part of every cache key. Raise it with any change to how a query becomes a reading.
+READING_VERSION = 2  # Part of every cache key. Raise it with any change to how a query becomes a reading.
 
 Gate = Callable[[Callable[[], Any]], Any]
 
 
 class Reader:
-    """Only its linear layers may leave float32, since a calibration must mean the same on every machine."""
+    """Only its products may leave float32, since a calibration must mean the same on every machine."""
 
     def __init__(self, model: str, settings: Settings, lora: Lora | None) -> None:
         self._files, self._lora, self._device = ModelFiles(model), lora, pick_device(settings.device)

@@ -97,10 +97,17 @@ def load(folder: Path, lora: Lora | None, device: torch.device, dtype: torch.dty
     for number, layer in enumerate(layers):
         key = (folder, device, dtype, number)
         if number in changed or (ready := _unchanged.get(key)) is None:
-            (ready := layer.float()).settle(table)
-            lay_out(ready, dtype)
+            ready = frozen(layer, table, dtype)
         layers[number] = ready if number in changed else _unchanged.setdefault(key, ready)
     return weights
+
+
+def frozen(layer: Layer, table: torch.Tensor, dtype: torch.dtype) -> Layer:
+    """Ready to read, and no longer able to learn."""
+    layer.multiplies_in = dtype if dtype.is_floating_point else torch.float32
+    layer.float().settle(table)
+    lay_out(layer, dtype)
+    return layer
 
 
 @contextmanager

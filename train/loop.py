@@ -1,0 +1,83 @@
+"""The one training loop, of the reader and of every student.
+
+It is not transformers' Trainer, whose checkpoints are pickles. Here a checkpoint is one safetensors file.
+"""
+
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from veridic.errors import UsageError
+from veridic.files import drafted
+
+CHECKPOINT_SECONDS = 60
+_WARM_UP, _LARGEST_GRADIENT = 0.05, 1.0
+Progress = Callable[[int, int, str], None]
+Part = TypeVar("Part")
+
+
+def descend(
+    model: torch.nn.Module,
+    rate_of: Callable[[str], float],
+    steps: Sequence[Sequence[Part]],
+    loss_of: Callable[[Part], torch.Tensor],
+    checkpoint: Path,
+    progress: Progress,
+) -> list[float]:
+    """Each step's loss, the mean of its parts'. It goes on from `checkpoint`, and leaves its last state there.
+
+    `rate_of` gives the highest learning rate of the weight with that name. The parts of a step run one at a time.
+    """
+    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    peaks = sorted(set(map(rate_of, weights)))
+    groups = [{"params": [weights[name] for name in weights if rate_of(name) == peak]} for peak in peaks]
+    optimizer = torch.optim.AdamW(groups, weight_decay=0.0)
+    losses, saved = _restored(checkpoint, weights, optimizer), time.monotonic()
+    for step in range(len(losses), len(steps)):
+        share, total = min((step + 1) / math.ceil(_WARM_UP * len(steps)), 1 - step / len(steps)), 0.0
+        for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+            group["lr"] = peak * share
+        for part in steps[step]:
+            (loss := loss_of(part) / len(steps[step])).backward()
+            total += loss.item()
+        if not math.isfinite(total + torch.nn.utils.clip_grad_norm_(weights.values(), _LARGEST_GRADIENT).item()):
+            raise UsageError(f"The loss is no longer finite at step {step + 1}. Lower --learning-rate.")
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(total)
+        if time.monotonic() - saved > CHECKPOINT_SECONDS or len(losses) == len(steps):
+            _store(checkpoint, weights, optimizer, losses)
+            saved = time.monotonic()
+        progress(len(losses), len(steps), f"loss {fmean(losses[-20:]):.3f}")
+    return losses
+
+
+def _store(path: Path, weights: dict[str, Any], optimizer: Any, losses: list[float]) -> None:
+    tensors = {f"weight/{name}": weight.detach() for name, weight in weights.items()}
+    for name, weight in weights.items():
+        tensors |= {f"{part}/{name}": value for part, value in optimizer.state[weight].items()}
+    with drafted(path) as draft:
+        save_file(tensors, draft, {"losses": json.dumps(losses)})
+
+
+def _restored(path: Path, weights: dict[str, Any], optimizer: Any) -> list[float]:
+    if not path.exists():
+        return []
+    for key, value in load_file(path).items():
+        part, name = key.split("/", 1)
+        if part == "weight":
+            weights[name].data.copy_(value)
+        else:
+            optimizer.state[weights[name]][part] = value.to(
+                "cpu" if part == "step" else weights[name].device, copy=True
+            )
+    with safe_open(path, "pt") as stored:
+        return list(json.loads(stored.metadata()["losses"]))
