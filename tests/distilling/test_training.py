@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 import veridic
 from veridic.jobs import JOBS
 from veridic.settings import Settings
-from veridic.train.distill import grpo, memory, training
+from veridic.train.distill import grpo, memory
 from veridic.train.distill.students import ChatPupil
 from veridic.train.distill.teachers import Call
 

@@ -63,7 +63,7 @@ def each_with_its_passage(rows: list[Row], draw: Random) -> Iterator[Example]:
 
 
 def _one_reply(passages: list[str], question: str, rows: list[Row]) -> Example:
-    reply, faults, unlocated = "", [], []
+    reply, faults, unlocated = "", list[Fault](), []
     for row in rows:
         if (own := _faults(row)) is None:
             unlocated.append(len(faults))

@@ -1,7 +1,7 @@
 """Summaries that copy a news story's own words, and now and then join them wrongly. Code makes and labels them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from random import Random
 
 from veridic.train.reader.examples import Example, Fault, quoted, reply_example
@@ -51,7 +51,7 @@ def _affirmed(own: str, others: list[str], draw: Random) -> Garbled:
     return own[: found.start()] + own[found.end() :], Fault(found.start(), found.start() + 3, True)
 
 
-_WAYS: list[Callable[[str, list[str], Random], Garbled]] = [_spliced] * 6 + [_swapped] * 2 + [_affirmed]
+_WAYS = [_spliced] * 6 + [_swapped] * 2 + [_affirmed]
 
 
 def _shortened(sentence: str, draw: Random) -> str:

@@ -46,7 +46,7 @@ class _Adapted(nn.Module):
 
 
 class Learner(nn.Module):
-    """The upper `layers` get an adapter. It starts as `start` has it, and changes nothing in a layer that that lacks."""
+    """The upper `layers` get an adapter. It starts as `start` has it, and in any other layer as no change."""
 
     def __init__(self, base: Path, start: Lora | None, layers: int, device: torch.device) -> None:
         super().__init__()

@@ -85,8 +85,8 @@ class Questions:
         new, found = self._stand_in(question, answer, home, draw), [Answer(answer, home)]
         copy = self._cut(home, question, [answer], draw.choice(_ROOMS[:4]))
         if kind == "silent":
-            names = [pattern(word) for each in row["answers"] for word in (each, each.split()[-1])]
-            rest = [line for line in sentences(" ".join(_needed(row))) if not any(n.search(line) for n in names)]
+            telling = [pattern(word) for each in row["answers"] for word in (each, each.split()[-1])]
+            rest = [line for line in sentences(" ".join(_needed(row))) if not any(n.search(line) for n in telling)]
             passages = [cropped(rest, [], question, draw.choice(_ROOMS))] + (noise or self._noise(row, 1, draw))
             return question_example(mixed(passages, draw), question, "unanswerable") if any(passages) else None
         if kind == "changed" and new:

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from veridic.digests import digest
+from veridic.errors import UsageError
 from veridic.files import write_whole, writing
 from veridic.models.embedded.hardware import pick_device
 from veridic.models.hub import ModelFiles
@@ -42,7 +43,8 @@ def history_in(folder: Path | None) -> History:
 
 def run(plan: Round, progress: Progress) -> History:
     """The same round goes on from its checkpoint, with the optimizer's state."""
-    files, history, start = ModelFiles(BASE), history_in(plan.start), plan.start and Lora.read(plan.start)
+    files, history = ModelFiles(BASE), history_in(plan.start)
+    start = Lora.read(plan.start) if plan.start else None
     vocabulary, before = vocabulary_in(files.folder), history.tokens
     course = drawn(sources(plan.data / "reader"), plan.tokens, history, vocabulary, held_out(plan.data))
     steps, checkup = steps_of(course, before), Checkup(plan.data, vocabulary)
@@ -50,6 +52,8 @@ def run(plan: Round, progress: Progress) -> History:
     checkpoint = plan.output / f"checkpoint-{name}.safetensors"
     if checkpoint.exists():
         history.curve = history_in(plan.output).curve or history.curve
+    elif other := next((path for path in plan.output.glob("*") if path.name != HISTORY), None):
+        raise UsageError(f"{other} is not from this round. Choose another folder.")
     torch.manual_seed(0)
     torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)  # Or a CPU attends in float32.
     learner = Learner(files.with_weights(), start, plan.layers, pick_device(None))

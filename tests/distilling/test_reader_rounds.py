@@ -1,0 +1,87 @@
+"""Rounds of the reader's training, on a tiny encoder and the written records."""
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import AutoModelForSequenceClassification
+
+from veridic.errors import UsageError
+from veridic.models.hub import ModelFiles
+from veridic.models.lora import Lora
+from veridic.reader import weights
+from veridic.reader.tokens import vocabulary_in
+from veridic.reader.wording import BASE
+from veridic.train.reader import course, rounds
+from veridic.train.reader.examples import reply_example
+from veridic.train.reader.learner import Learner
+from veridic.train.reader.sources import Source, written
+
+CPU = torch.device("cpu")
+TEXTS = [f"Ferry number {n} leaves the old quay at dawn, and is back before the tide turns." for n in range(12)]
+FERRIES = Source("ferries", 1, TEXTS, lambda text, draw: [reply_example([text], "", "It leaves at dawn.", [])])
+
+
+@pytest.fixture(scope="module")
+def vocabulary():
+    return vocabulary_in(ModelFiles(BASE).folder)
+
+
+@pytest.fixture
+def train(shrunk, monkeypatch, tmp_path):
+    monkeypatch.setattr(rounds, "BASE", shrunk(BASE, AutoModelForSequenceClassification))
+    monkeypatch.setattr(rounds, "sources", lambda folder: list(written())[3:4])
+    monkeypatch.setattr(rounds, "held_out", lambda data: set())
+    monkeypatch.setattr(rounds, "Checkup", lambda *given: lambda learner: {"score": 0.5})
+    monkeypatch.setattr("veridic.train.loop.CHECKPOINT_SECONDS", 0)
+
+    def run(name, start=None, progress=lambda *given: None):
+        return rounds.run(rounds.Round(tmp_path, tmp_path / name, 5000, start, 1, 1e-2), progress)
+
+    return run
+
+
+def contexts(drawn):
+    return [example.query.context for example, _ in drawn]
+
+
+def test_a_row_comes_again_only_after_all_the_others(vocabulary):
+    history = course.History()
+    seen = [each for _ in range(4) for each in contexts(course.drawn([FERRIES], 100, history, vocabulary, set()))]
+    assert len(seen) > len(TEXTS) and seen == (TEXTS * 2)[: len(seen)]
+
+
+def test_a_row_that_shares_words_with_a_held_out_one_is_left_out(vocabulary):
+    banned = course.runs_of_words(["FERRY number 3 leaves the old quay at dawn and is back."])
+    assert set(TEXTS) - set(contexts(course.drawn([FERRIES], 900, course.History(), vocabulary, banned))) == {TEXTS[3]}
+
+
+def test_a_killed_round_ends_with_the_same_weights(train, tmp_path):
+    def killed(step, total, note):
+        assert total > 2
+        if step == 2:
+            raise KeyboardInterrupt
+
+    steps = []
+    with pytest.raises(KeyboardInterrupt):
+        train("killed", progress=killed)
+    assert train("killed", progress=lambda step, *rest: steps.append(step)) == train("whole") and steps[0] == 3
+    for name in ("adapter_model.safetensors", "heads.safetensors"):
+        torch.testing.assert_close(*(load_file(tmp_path / each / name) for each in ("killed", "whole")))
+
+
+def test_the_next_round_goes_on_and_replaces_no_weights(train, tmp_path):
+    first, second = train("first"), train("second", tmp_path / "first")
+    assert second.tokens > 1.9 * first.tokens and second.curve[: len(first.curve)] == first.curve
+    with pytest.raises(UsageError, match="is not from this round"):
+        train("first", tmp_path / "first")
+
+
+def test_the_reader_gives_the_outputs_that_were_learned(train, tmp_path, vocabulary, monkeypatch):
+    monkeypatch.setattr("veridic.train.reader.learner.training_dtype", lambda device: torch.float32)
+    train("out")
+    folder, lora = ModelFiles(rounds.BASE).with_weights(), Lora.read(tmp_path / "out")
+    batch = course.drawn([FERRIES], 1, course.History(), vocabulary, set())
+    read = weights.load(folder, lora, CPU, torch.float32).outputs([batch[0][1]])
+    learned, untrained = (Learner(folder, each, 1, CPU).outputs(batch)[0] for each in (lora, None))
+    torch.testing.assert_close([each[0] for each in read], list(learned), atol=1e-4, rtol=0)
+    assert not torch.allclose(learned[1], untrained[1], atol=1e-2)
