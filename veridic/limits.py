@@ -8,6 +8,8 @@ FILE_BYTES = 4 * 10**9  # Unpacked, of a file that is read a row at a time.
 WHOLE_FILE_BYTES = 10**9  # Unpacked, of one that must be in memory whole: JSON and xlsx.
 REQUEST_BYTES = 5_000_000
 REQUEST_TARGETS = 100
+REQUEST_ITEMS = 10_000  # Of any other list, such as the passages.
+REQUEST_SECONDS = 30  # For its body to arrive.
 
 TOO_DEEP = f"It is nested more than {ROW_DEPTH} deep."
 

@@ -1,6 +1,8 @@
 """`veridic serve` on a real loopback socket, over the scripted model."""
 
+import json
 import re
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +12,7 @@ import requests
 import uvicorn
 
 import veridic
+from veridic.batch.runner import Runner
 
 from support import ROWS
 from support.server import failure, prompt_of
@@ -65,6 +68,10 @@ def test_bad_requests_are_refused_without_a_call(serve, server):
         ({"data": "{", "headers": json}, 422),
         ({"data": "[" * 10**5, "headers": json}, 400),
         ({"data": '{"answer": "a", "context": {"text": "c", "m": ' + "[" * 99 + "]" * 99 + "}}", "headers": json}, 422),
+        ({"json": [row]}, 422),
+        ({"data": '{"answer": "a", "context": "c", "\\ud800": 1}', "headers": json}, 422),
+        ({"json": row | {"context": ["x"] * 900_000}}, 422),
+        ({"json": row | {"history": ["x"] * 10_001}}, 422),
         ({"json": row | {"context": "x" * 5_000_001}}, 413),
         ({"data": iter([b" " * 2_600_000] * 2), "headers": json}, 413),
         ({"data": row}, 415),
@@ -100,11 +107,52 @@ def test_overload_is_refused_at_once_and_health_still_answers(serve, server):
     server.script = lambda body: "correct" if release.wait(60) else ""
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(requests.post, f"{url}/verify", json=ROWS["verify"])
-        while not server.requests:
-            time.sleep(0.01)
+        until(lambda: server.requests)
         second, health = requests.post(f"{url}/verify", json=ROWS["verify"]), requests.get(f"{url}/health")
         release.set()
     assert (first.result().ok, second.status_code, second.headers["Retry-After"], health.ok) == (True, 429, "1", True)
+
+
+def posting(url, row, sent=None):
+    """An open connection that has sent a request, or so many bytes of its body."""
+    body, connection = json.dumps(row).encode(), socket.create_connection(("127.0.0.1", url.rpartition(":")[2]), 60)
+    head = f"POST /verify HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+    connection.sendall(f"{head}\r\n\r\n".encode() + body[:sent])
+    return connection
+
+
+def until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_stalled_upload_keeps_nobody_out_and_is_ended(serve, monkeypatch):
+    url = serve("--max-waiting", "1")
+    with posting(url, ROWS["verify"], 5):
+        assert [requests.post(f"{url}/verify", json=ROWS["verify"]).status_code for _ in range(2)] == [200, 200]
+    monkeypatch.setattr("veridic.server.guard.REQUEST_SECONDS", 0.05)
+    with posting(url, ROWS["verify"], 5) as stalled:
+        assert stalled.recv(100).startswith(b"HTTP/1.1 408")
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_work_for_a_client_that_has_gone_is_dropped_unless_another_wants_it(serve, server, monkeypatch, is_shared):
+    url, release, asked, in_order = serve("--concurrency", "1"), threading.Event(), [], Runner.in_order
+    monkeypatch.setattr(Runner, "in_order", lambda *given: (asked.append(given[2]), in_order(*given))[1])
+    server.script = lambda body: "correct" if release.wait(60) else ""
+    left, other = (ROWS["verify"] | {"answer": each} for each in ("Dropped", "Dropped" if is_shared else "Other"))
+    with posting(url, ROWS["verify"]), ThreadPoolExecutor(1) as pool:
+        until(lambda: server.requests)
+        with posting(url, left):
+            until(lambda: len(asked) == 2)
+            staying = pool.submit(requests.post, f"{url}/verify", json=other)
+            until(lambda: len(asked) == 3)
+        assert asked[1].wait(60)
+        release.set()
+        assert staying.result().json()["verdict"] == "correct"
+    assert [sum("Dropped" in each for each in server.prompts), len(server.prompts)] == [is_shared, 2]
 
 
 def test_a_token_is_checked_and_any_other_address_needs_one(serve, cli, monkeypatch):

@@ -27,8 +27,10 @@ PATIENCE = 20
 class Runner(Assembly):
     """It holds no state of a run, so threads may share it."""
 
-    def run(self, items: Iterable[Item], fatal: Collection[str] = ()) -> Iterator[tuple[Item, Result]]:
-        """Each item with its result, as they finish.
+    def run(
+        self, items: Iterable[Item], fatal: Collection[str] = (), abandoned: threading.Event | None = None
+    ) -> Iterator[tuple[Item, Result]]:
+        """Each item with its result, as they finish. Once `abandoned` is set, no further call is made.
 
         A `UsageError` ends the run. Any other fault ends only its row, until `PATIENCE` rows in succession have errors
         of the `fatal` kinds. That goes by the rows' order: failures are quick, and so finish together.
@@ -40,7 +42,7 @@ class Runner(Assembly):
                 started.append(item.position)
                 yield item
 
-        with closing(self._as_finished(noted())) as finished:
+        with closing(self._as_finished(noted(), abandoned or threading.Event())) as finished:
             for item, result in finished:
                 yield item, result
                 errors[item.position] = result.error
@@ -50,14 +52,14 @@ class Runner(Assembly):
                     elif error.kind in fatal and (failures := failures + 1) == PATIENCE:
                         raise KeepsFailing(f"{failures} rows in succession failed. The last: {error.message}")
 
-    def in_order(self, items: Iterable[Item]) -> list[Result]:
-        return [result for _, result in sorted(self.run(items), key=lambda pair: pair[0].position)]
+    def in_order(self, items: Iterable[Item], abandoned: threading.Event | None = None) -> list[Result]:
+        return [result for _, result in sorted(self.run(items, (), abandoned), key=lambda pair: pair[0].position)]
 
-    def _as_finished(self, items: Iterable[Item]) -> Generator[tuple[Item, Result], None, None]:
+    def _as_finished(self, items: Iterable[Item], abandoned: threading.Event) -> Generator[tuple[Item, Result]]:
         waiting, concurrency = iter(items), self.engine.concurrency
         at_once = min(concurrency, max(2, concurrency // self.method.width))
         crew: Crew[tuple[Item, Ledger, float], Result] = Crew(lambda task: self._result(*task[:2]))
-        abandoned, shares = threading.Event(), 0.0  # Time is shared out, so that the rows' seconds add up to the run's.
+        shares = 0.0  # Time is shared out, so that the rows' seconds add up to the run's.
         try:
             while True:
                 for item in islice(waiting, at_once - crew.busy):

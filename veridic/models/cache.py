@@ -13,7 +13,8 @@ from typing import Generic, TypeVar
 import diskcache
 from pydantic import BaseModel
 
-from veridic.errors import UsageError
+from veridic.errors import RowError, UsageError
+from veridic.models.faults import stopped
 from veridic.settings import home
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,9 @@ class ReplyCache(Generic[Reply]):
         with self._lock:
             pending = self._pending.setdefault(key, own)
         if pending is not own:
+            fault = pending.exception()
+            if isinstance(fault, RowError) and fault.kind == stopped().kind:  # Its caller has gone, and not this one.
+                return self.fetch(key, make, lasts)
             return pending.result(), True
         try:
             stored = self._on_disk(lambda disk: disk.get(key, retry=True))
@@ -53,12 +57,9 @@ class ReplyCache(Generic[Reply]):
                 if lasts(made):
                     self._on_disk(lambda disk: disk.set(key, made.model_dump(), retry=True))
         except BaseException as error:
-            own.set_exception(error)
+            self._pending.pop(key).set_exception(error)
             raise
-        finally:
-            with self._lock:
-                del self._pending[key]
-        own.set_result(reply)
+        self._pending.pop(key).set_result(reply)
         return reply, stored is not None
 
     def _on_disk(self, act: Callable[[diskcache.Cache], object]) -> object:

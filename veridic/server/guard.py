@@ -1,17 +1,19 @@
-"""What is refused before a request's body is read, or as soon as it grows too large."""
+"""Which requests are let in: by their headers, their body's size and speed, and the room that is left."""
 
+import asyncio
 import secrets
 from collections.abc import Mapping
 
 from starlette.datastructures import URL, Headers
-from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from veridic.batch.results import to_json
-from veridic.limits import REQUEST_BYTES
+from veridic.limits import REQUEST_BYTES, REQUEST_SECONDS
 from veridic.models.clients import is_loopback
 
+BODY = "veridic.body"  # Its key in the scope of a request that was let in.
 _TOO_LARGE = f"A request may have at most {REQUEST_BYTES:,} bytes."
 
 
@@ -30,20 +32,17 @@ class Guard:
             return await self._app(scope, receive, send)
         if refused := self._refusal(scope):
             return await refused(scope, receive, send)
-        size = 0
-
-        async def counted() -> Message:
-            nonlocal size
-            message = await receive()
-            if (size := size + len(message.get("body", b""))) > REQUEST_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
-            return message
-
-        self._room -= 1
+        body = await _body(Request(scope, receive))
+        if refused := body if isinstance(body, Response) else self._when_full():
+            return await refused(scope, receive, send)
+        self._room -= 1  # Only now, so that a stalled upload keeps nobody out.
         try:
-            return await self._app(scope, counted, send)
+            return await self._app({**scope, BODY: body}, receive, send)
         finally:
             self._room += 1
+
+    def _when_full(self) -> Response | None:
+        return refusal(429, "Too many requests are waiting.", {"Retry-After": "1"}) if self._room <= 0 else None
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
@@ -61,4 +60,18 @@ class Guard:
             return refusal(415, "Send the body with `Content-Type: application/json`.")
         if int(headers.get("content-length", 0)) > REQUEST_BYTES:
             return refusal(413, _TOO_LARGE)
-        return refusal(429, "Too many requests are waiting.", {"Retry-After": "1"}) if self._room <= 0 else None
+        return self._when_full()
+
+
+async def _body(request: Request) -> bytes | Response:
+    """Or the refusal of it."""
+    body = bytearray()
+    try:
+        async with asyncio.timeout(REQUEST_SECONDS):
+            async for piece in request.stream():
+                body += piece
+                if len(body) > REQUEST_BYTES:
+                    return refusal(413, _TOO_LARGE)
+    except (TimeoutError, ClientDisconnect):
+        return refusal(408, f"The body must arrive within {REQUEST_SECONDS} seconds.", {"Connection": "close"})
+    return bytes(body)
