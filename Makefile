@@ -68,7 +68,9 @@ test: lint
 
 # Slow checks against other programs. It needs Node.js, Chromium, CMake and a C++ compiler.
 test-full: test $(PROMPTFOO) llama-server
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]' playwright
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]' mistral-common playwright
+	$(BIN)/python -m pip install --quiet --no-deps apache-tvm-ffi xgrammar==0.2.9
+	$(BIN)/python -m benchmarks.grammars
 	$(BIN)/python -m pytest tests/full
 
 # The runs that have no stored summary, and then the tables of docs/figures.md.

@@ -171,3 +171,12 @@ def test_a_newer_format_is_refused(docs, saved, monkeypatch):
         Index.open(docs).save(saved)
     with pytest.raises(UsageError, match="Upgrade Veridic"):
         Index.open(saved)
+
+
+def test_an_index_of_other_documents_is_replaced_only_by_force(cli, tmp_path):
+    for name in ("bees", "cars"):
+        (tmp_path / f"{name}.txt").write_text(f"All about {name}.")
+    assert cli("index", "bees.txt", "-o", "saved").status == 0
+    assert cli("index", "cars.txt", "-o", "saved").refused("bees.txt", "--force")
+    assert cli("index", "cars.txt", "-o", "saved", "--force").status == 0
+    assert Index.open(tmp_path / "saved").passages[0].text == "All about cars."

@@ -1,4 +1,5 @@
 import copy
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -85,3 +86,10 @@ def test_bad_arguments_are_refused(index):
         index.search("honey", using="sparse")
     with pytest.raises(UsageError, match="nothing to index"):
         Index.from_passages([Passage(text=" ")])
+
+
+def test_on_macos_the_ranking_is_the_same_without_faiss(index, monkeypatch):
+    monkeypatch.setattr("veridic.evidence.ranking._HAS_FAISS", False)
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    plain = Index.from_passages(index.passages)
+    assert plain.search("a sweet food", 4, using="dense") == index.search("a sweet food", 4, using="dense")

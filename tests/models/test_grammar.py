@@ -97,7 +97,14 @@ def test_vllm_is_kept_full_unless_told_otherwise(server):
     assert [engine.concurrency for engine in engines] == [256, 3]
 
 
-def test_bounds_shrink_to_max_tokens(server):
+def test_a_long_quote_fits_its_field_at_the_usual_limit(server):
+    server.owner, quote = "llamacpp", "word " * 99
+    server.script = lambda body: fill(body, evidence=quote)
+    result, (body,) = veridic.answer(**ROWS["answer"], **server.options, method="sqv"), server.requests
+    assert not any("bound" in each for each in result.warnings) and "[^<\\n]{0,511}" in body["grammar"]
+
+
+def test_lists_shrink_to_max_tokens(server):
     server.owner = "llamacpp"
     for most in (4000, 200):
         veridic.answer(**ROWS["answer"], **server.options, method="sqv", max_tokens=most)

@@ -47,11 +47,12 @@ def counting(window, bytes_a_token):
     ("text", "window", "bytes_a_token", "kind"),
     [
         ("1234567890" * 1300, 4096, 1, "overflow"),
+        ("1234567890" * 500, 3000, 1, "overflow"),
         ("1234567890" * 1300, 20_000, 1, None),
         ("पुल उन्नीस सौ इकतीस में खुला। " * 200, 20_000, 10, None),
         ("पुल उन्नीस सौ इकतीस में खुला। " * 200, 1000, 10, "overflow"),
     ],
-    ids=["figures-cut", "figures-whole", "hindi-whole", "hindi-cut"],
+    ids=["figures-cut", "round-window", "figures-whole", "hindi-whole", "hindi-cut"],
 )
 def test_a_prompt_is_cut_if_its_count_stops_growing(server, text, window, bytes_a_token, kind):
     server.script = counting(window, bytes_a_token)
@@ -83,3 +84,22 @@ def test_azures_cap_keeps_the_log_probabilities(server):
 def test_the_cause_of_a_refusal_is_told(server, reply):
     server.say(reply)
     assert "Not allowed here" in verify(server).error.message
+
+
+@pytest.mark.parametrize(
+    ("owner", "page", "change", "is_other"),
+    [
+        ("vllm", "described", {"root": "acme/tuned"}, True),
+        ("vllm", "described", {"created": 2, "max_model_len": 8192}, False),
+        ("llamacpp", "described", {"meta": {"size": 5, "n_params": 9}}, True),
+        ("llamacpp", "props", {"model_path": "tuned.gguf"}, True),
+        ("llamacpp", "described", {"created": 2}, False),
+        ("library", "described", {"created": 2}, True),
+    ],
+)
+def test_other_weights_behind_a_name_are_asked_again_and_a_restart_is_not(server, owner, page, change, is_other):
+    server.owner, server.described, server.props = owner, {"root": "acme/base", "created": 1}, {"model_path": "a.gguf"}
+    server.say("correct", "incorrect")
+    verify(server)
+    getattr(server, page).update(change)
+    assert verify(server).verdict == ("incorrect" if is_other else "correct")

@@ -99,7 +99,7 @@ def test_a_job_gives_a_verdict_or_an_error_row_with_the_reply(options):
 def test_the_two_engines_agree_on_a_greedy_reply(served, monkeypatch):
     import torch
 
-    monkeypatch.setattr("veridic.models.embedded.engine.pick_dtype", lambda device, precision: torch.float32)
+    monkeypatch.setattr("veridic.models.embedded.engine.chat_dtype", lambda *_: torch.float32)
     monkeypatch.setattr("veridic.models.embedded.engine._loaded", {})
     here, there = (reply(model(options), "Name three rivers.").text for options in ({"model": TINY}, served))
     assert here == there

@@ -40,7 +40,7 @@ SHARED = "The ferry leaves at dawn and comes back when the tide turns. " * 6
 @pytest.fixture(autouse=True)
 def full_precision(monkeypatch):
     monkeypatch.setattr(
-        engine, "pick_dtype", lambda device, precision: hardware.pick_dtype(device, precision or "float32")
+        engine, "chat_dtype", lambda device, precision, _: hardware.pick_dtype(device, precision or "float32")
     )
     monkeypatch.setattr(engine, "_loaded", {})
 
@@ -308,3 +308,9 @@ def test_damaged_or_missing_weights_get_one_line(build, cli):
 def test_the_number_type_follows_the_cpu(monkeypatch, flags, dtype):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: flags)
     assert hardware.pick_dtype(torch.device("cpu")) == dtype
+
+
+@pytest.mark.parametrize(("family", "dtype"), [("gemma3", torch.float32), ("llama", torch.float16)])
+def test_an_older_card_gets_float16_unless_the_model_overflows_in_it(monkeypatch, family, dtype):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: False)
+    assert hardware.chat_dtype(torch.device("cuda"), None, family) == dtype

@@ -39,7 +39,7 @@ def test_a_label_is_the_likeliest_of_its_scores(job):
 
 
 def test_choices_that_begin_alike_are_told_apart():
-    choices = ["Ines", "Ines Calloway", "Ines Reyl <|im_end|>", "Tomas </answer>"]
+    choices = ["Ines", "Ines Calloway", "Ines Reyl <|im_end|>", "Tomas </answer>", "<<CUSTOM-TYPE-START-IDENTIFIER>>"]
     result = veridic.answer(**ROWS["answer"], choices=choices, model=TINY)
     assert result.answer in choices[:2]
     assert sum(result.scores.values()) == pytest.approx(1)
@@ -50,9 +50,10 @@ def test_a_choice_comes_back_as_it_was_given():
     assert veridic.answer(**ROWS["answer"], choices=choices, model=TINY).answer in choices
 
 
-def test_the_start_of_a_tag_is_no_vote_for_a_choice_that_starts_like_one():
+@pytest.mark.parametrize("alike", ["<5%", "<<5%", "</= 5%"])
+def test_the_start_of_a_tag_is_no_vote_for_a_choice_that_starts_like_one(alike):
     row = {"question": "What share of patients relapsed?", "context": "In the trial, 30% of patients relapsed."}
-    result = veridic.answer(**row, choices=["<5%", "30%", ">50%"], model=TINY)
+    result = veridic.answer(**row, choices=[alike, "30%", ">50%"], model=TINY)
     assert result.answer == "30%"
     assert sum(result.scores.values()) == pytest.approx(1)
 

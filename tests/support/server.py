@@ -68,6 +68,7 @@ class ScriptedServer(ThreadingHTTPServer):
         self.flags = ["--base-url", self.url, "--model", "scripted"]
         self.script, self.models = fill, ["scripted"]
         self.requests, self.keys, self.listings, self.owner = [], [], 0, "tests"
+        self.described, self.props = {}, {}  # More of each model in the list, and llama.cpp's page about itself.
         self.peer = threading.local()  # Its `port` is that of the client whose request is being answered.
 
     def __enter__(self):
@@ -93,9 +94,11 @@ class ScriptedServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.listings += 1
-        listed = Raw(200, {"data": [{"id": name, "owned_by": self.server.owner} for name in self.server.models]})
-        self._send(listed if self.path == "/v1/models" else Raw(404, {"detail": "Not Found"}))
+        self.server.listings += self.path == "/v1/models"
+        described = {"owned_by": self.server.owner, **self.server.described}
+        listed = Raw(200, {"data": [{"id": name, **described} for name in self.server.models]})
+        routes = {"/v1/models": listed, "/props": Raw(200, self.server.props)}
+        self._send(routes.get(self.path, Raw(404, {"detail": "Not Found"})))
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -1,6 +1,7 @@
 """Two rankings of passages, by meaning and by words, and their fusion. A ranking lists positions, best first."""
 
 import logging
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -9,19 +10,24 @@ import numpy as np
 from veridic.evidence.embedder import DIMENSIONS, Vectors, embed
 from veridic.evidence.text import words
 
+_HAS_FAISS = sys.platform != "darwin"
 _FUSION_OFFSET = 60  # The usual constant of reciprocal rank fusion.
 
 
 class Dense:
-    """Exact search by cosine similarity."""
+    """Exact search by cosine similarity. On macOS, faiss and torch each bring an OpenMP, and together they crash."""
 
     def __init__(self, vectors: Vectors) -> None:
-        import faiss
+        self._vectors, self._index = vectors, None
+        if _HAS_FAISS:
+            import faiss
 
-        self._index = faiss.IndexFlatIP(DIMENSIONS)
-        self._index.add(vectors)
+            self._index = faiss.IndexFlatIP(DIMENSIONS)
+            self._index.add(vectors)
 
     def rank(self, query: str, depth: int) -> list[int]:
+        if self._index is None:
+            return np.argsort(-(self._vectors @ embed([query])[0]), kind="stable")[:depth].tolist()
         _, positions = self._index.search(embed([query]), min(depth, self._index.ntotal))
         return positions[0].tolist()
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import jmespath
 import requests
@@ -23,6 +23,7 @@ from veridic.settings import KEY_VARIABLE, Settings
 DEFAULT_TIMEOUT = 600.0
 CONNECT_TIMEOUT = 10.0
 LONGEST_WAIT = 60.0
+_OF_THE_WEIGHTS = ("root", "meta.n_params", "meta.size")  # In vLLM's list of models, and in llama.cpp's.
 
 
 class Rejected(Exception):
@@ -41,6 +42,7 @@ class Client(Protocol):
     key_advice: str
     address_advice: str
     software: str | None  # As the server names itself in its list of models.
+    served: dict[str, Any]  # What it says of the weights behind the name, if anything.
 
     def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
         """One chat completion, with `options` in OpenAI's words. Raises `Rejected` for an error status."""
@@ -60,7 +62,11 @@ def timed_out(seconds: float) -> RowError:
 
 
 class ServerClient:
-    """Posts the request itself: DSPy's client drops the text of errors that are not in OpenAI's envelope."""
+    """Posts the request itself, and leaves retries to DSPy.
+
+    DSPy's client drops the text of errors that are not in OpenAI's envelope. OpenAI's has no deadline for a whole
+    reply, and sends the account's ids from the environment to any server.
+    """
 
     address_advice = "Check --base-url (it usually ends in /v1) and --model."
     _has_answered = False
@@ -85,8 +91,9 @@ class ServerClient:
             self.model = self._served_adapter(str(settings.adapter), settings.model)
         try:
             self.software: str | None = next((str(each.get("owned_by")) for each in self._listed.values()), None)
-        except UsageError:  # Many list nothing, and a run that the cache can answer needs no server.
-            self.software = None
+            self.served = self._described()
+        except UsageError:  # Many list nothing.
+            self.software, self.served = None, {}
 
     def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
         body = self._exchange("POST", "chat/completions", {"model": self.model, "messages": messages, **options})
@@ -110,6 +117,21 @@ class ServerClient:
             advice = self.key_advice if refused else self.address_advice
             raise UsageError(f"{self.address} does not list its models. {advice}") from None
 
+    def _described(self) -> dict[str, Any]:
+        """Only what stays the same when the server is restarted, or given a longer window."""
+        listed = self._listed
+        entry = listed.get(self.model) or listed.get(f"{self.model}:latest") or {}
+        if self.software == "llamacpp" and not entry and len(listed) == 1:  # It answers to any name.
+            (entry,) = listed.values()
+        found = {path: jmespath.search(path, entry) for path in _OF_THE_WEIGHTS}
+        found["base"] = listed.get(str(entry.get("parent")), {}).get("root")
+        if entry.get("owned_by") == "library":  # Ollama's is when the model was last changed. Others give the time.
+            found["created"] = entry.get("created")
+        if self.software == "llamacpp":
+            with suppress(Rejected, RowError, lm15.TransportError):
+                found["file"] = jmespath.search("model_path", self._exchange("GET", "../props"))
+        return {name: value for name, value in found.items() if value is not None}
+
     def _served_adapter(self, adapter: str, base: object) -> str:
         """A server that does not know the name might answer with its base model, and say nothing."""
         listed = self._listed
@@ -127,7 +149,7 @@ class ServerClient:
         return names[0]
 
     def _exchange(self, verb: str, route: str, body: dict[str, Any] | None = None) -> Any:
-        url, limits = f"{self.address}/{route}", (CONNECT_TIMEOUT, self._timeout if body else CONNECT_TIMEOUT)
+        url, limits = urljoin(f"{self.address}/", route), (CONNECT_TIMEOUT, self._timeout if body else CONNECT_TIMEOUT)
         deadline = time.monotonic() + limits[1]
         try:
             # A redirect would take the user's text to a server that they did not name.

@@ -7,7 +7,7 @@ from veridic.errors import RowError
 Messages = list[dict[str, str]]
 
 _SHORTEST_WINDOW = 256  # Tokens.
-_WINDOW_STEP, _NEAR = 1024, 8  # Windows are multiples of this, less or more a few tokens of the server's own.
+_WINDOW_STEPS, _NEAR = (1000, 1024), 8  # Windows are multiples of these, less or more a few tokens of the server's own.
 _USUAL_BYTES = 6  # For a token, at most. Some scripts have more, which costs them a second request.
 _MORE = " and so on" * 8
 
@@ -19,7 +19,7 @@ def check_read_whole(
     if not counted or (size := sum(len(each["content"].encode()) for each in messages)) < 4 * _SHORTEST_WINDOW:
         return
     is_cut = counted < sum(len(each["content"].split()) for each in messages) / 2
-    is_at_a_window = counted > _SHORTEST_WINDOW and (counted + _NEAR) % _WINDOW_STEP <= 2 * _NEAR
+    is_at_a_window = counted > _SHORTEST_WINDOW and any((counted + _NEAR) % each <= 2 * _NEAR for each in _WINDOW_STEPS)
     if not is_cut and (is_at_a_window or size > _USUAL_BYTES * counted):
         longer = count([*messages[:-1], {**messages[-1], "content": messages[-1]["content"] + _MORE}])
         is_cut = longer is not None and longer <= counted

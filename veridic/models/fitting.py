@@ -48,6 +48,12 @@ def fit(form: list[Slot], budget: int, count: Count) -> list[Slot]:
     )
 
 
+def with_fewer_items(form: list[Slot], budget: int, count: Count) -> list[Slot]:
+    """The lists of `fit`, with every field at its full length. On a server, a bound ends a field in mid-word."""
+    items = max((slot.bound.items for slot in walk(fit(form, budget, count)) if slot.kind == "list"), default=1)
+    return _scaled(form, items, 1.0, budget)
+
+
 def _scaled(form: list[Slot], items: int, scale: float, budget: int) -> list[Slot]:
     fitted = []
     for slot in form:

@@ -7,20 +7,19 @@ from veridic.models.fitting import closing, opening
 from veridic.models.form import Slot, is_bare, walk
 from veridic.models.markup import escape
 
-_CHARACTERS_A_TOKEN = 5  # A grammar counts characters, and English has a little over four to the token.
+_CHARACTERS_A_TOKEN = 8  # Twice English's. A bound is there to end a model that runs on, and must cut no quote.
 _MOST_REPEATS = 1500  # llama.cpp refuses 2,000.
+_MOST_COMPARISONS = 8  # In one field, such as "< 5".
 # As in this process, text has content, is not the form's "..." copied back, and holds no tag.
-_TEXT = r"""
+_FIRST = r"""
 first ::= " "? "."? [^ \t\r\n<.…]
-line ::= [^<\n] | "<" [ =0-9]
-lines ::= [^<] | "<" [ =0-9]
 """
 
 
 def grammar_of(form: list[Slot]) -> str:
-    items: list[str] = []
-    root = _label(form[0]) if is_bare(form) else _fields(form, items)
-    return f"root ::= {root}{_TEXT}" + "".join(f"item-{number} ::= {rule}\n" for number, rule in enumerate(items, 1))
+    rules: dict[str, str] = {}
+    root = _label(form[0]) if is_bare(form) else _fields(form, rules)
+    return f"root ::= {root}{_FIRST}" + "".join(f"{name} ::= {rule}\n" for rule, name in rules.items())
 
 
 def ended_at_bounds(reply: str, form: list[Slot]) -> list[str]:
@@ -33,21 +32,27 @@ def ended_at_bounds(reply: str, form: list[Slot]) -> list[str]:
     ]
 
 
-def _fields(form: list[Slot], items: list[str]) -> str:
-    return " ".join(f"{_literal(opening(slot))} {_content(slot, items)} {_literal(closing(slot))}" for slot in form)
+def _fields(form: list[Slot], rules: dict[str, str]) -> str:
+    return " ".join(f"{_literal(opening(slot))} {_content(slot, rules)} {_literal(closing(slot))}" for slot in form)
 
 
-def _content(slot: Slot, items: list[str]) -> str:
-    """A list's item is added to `items` as a rule. Written in place, llama.cpp multiplies its bounds and refuses."""
+def _named(rule: str, rules: dict[str, str]) -> str:
+    """Written in place, llama.cpp multiplies the bounds of nested repeats, and refuses."""
+    return rules.setdefault(rule, f"rule-{len(rules) + 1}")
+
+
+def _content(slot: Slot, rules: dict[str, str]) -> str:
     if slot.kind == "label":
         return _label(slot)
     if slot.parts and slot.kind == "list":
-        items.append(_fields(slot.parts, items))
-        return f"item-{len(items)}{{1,{slot.bound.items}}}"
+        return f"{_named(_fields(slot.parts, rules), rules)}{{1,{slot.bound.items}}}"
     if slot.parts:
-        return _fields(slot.parts, items)
+        return _fields(slot.parts, rules)
+    # xgrammar counts a bare character class a thousand times faster than a rule with alternatives.
     most = _most(slot)
-    return f"first {'line' if slot.bound.one_line else 'lines'}{f'{{0,{most - 1}}}' if most else '*'}"
+    run = _named((r"[^<\n]" if slot.bound.one_line else "[^<]") + (f"{{0,{most - 1}}}" if most else "*"), rules)
+    comparison = _named(f'"<" [ =0-9] {run}', rules)
+    return f"first {run} {comparison}{f'{{0,{_MOST_COMPARISONS}}}' if most else '*'}"
 
 
 def _most(slot: Slot) -> int | None:

@@ -31,7 +31,7 @@ class HostedClient:
     software: str | None = None
 
     def __init__(self, settings: Settings) -> None:
-        self.model = str(settings.model)
+        self.model, self.served = str(settings.model), dict[str, Any]()
         self.address = self.model.split("/")[0]
         self.address_advice = f"Check --model; for the Hugging Face model of that name, write hf:{self.model}."
         self.key_advice = f"Check its key in the environment. {self.address_advice}"

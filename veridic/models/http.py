@@ -13,7 +13,8 @@ from veridic.models.call import Call, Reply
 from veridic.models.clients import Client, Rejected
 from veridic.models.cutting import check_read_whole
 from veridic.models.engine import CONCURRENCY, Engine
-from veridic.models.fitting import fit
+from veridic.models.fitting import with_fewer_items
+from veridic.models.form import Slot
 from veridic.models.grammar import ended_at_bounds, grammar_of
 from veridic.models.lora import Lora, identity_of
 from veridic.settings import Settings
@@ -57,7 +58,7 @@ class HttpEngine(Engine):
         }
         # As in this process, and as students are trained.
         self._always = _THINKING_OFF if client.software in _GRAMMAR_FIELDS else {}
-        self.identity |= self._always
+        self.identity |= self._always | ({"served": digest(client.served)[:16]} if client.served else {})
         self._client, self.constrained = client, settings.constrained and client.software in _GRAMMAR_FIELDS
         self._refused: set[str] = set()
         self._thinks = False
@@ -106,9 +107,12 @@ class HttpEngine(Engine):
             "top_p": call.top_p,
             "seed": call.own_seed(),
             "logprobs": True if scored else None,
-            "grammar": grammar_of(fit(call.form, call.max_tokens, self.count)) if self._takes_grammar(call) else None,
+            "grammar": grammar_of(self._held_to(call)) if self._takes_grammar(call) else None,
         }
         return {name: value for name, value in wanted.items() if value is not None}
+
+    def _held_to(self, call: Call) -> list[Slot]:
+        return with_fewer_items(call.form, call.max_tokens, self.count)
 
     def _takes_grammar(self, call: Call) -> bool:
         return bool(call.form) and self.constrained
@@ -156,7 +160,7 @@ class HttpEngine(Engine):
         dropped |= {change.field.split(".")[-1] for change in response.adaptations if change.action == "dropped"}
         notes = [f"{self.name} refuses {name}, so {loss}." for name, loss in _DISPENSABLE.items() if name in dropped]
         if self._takes_grammar(call) and "grammar" not in dropped:
-            notes += ended_at_bounds(text, fit(call.form, call.max_tokens, self.count))
+            notes += ended_at_bounds(text, self._held_to(call))
         return Reply(
             text=text,
             thought=thought,

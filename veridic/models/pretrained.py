@@ -28,7 +28,8 @@ def config_in(folder: Path) -> Any:
 
 
 def tokenizer_in(folder: Path) -> Any:
-    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    """Mistral's own format, which is chosen once `mistral_common` is installed, has no chat template."""
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False, mistral_format=False)
 
 
 def model_in(folder: Path, auto_class: Any, **options: Any) -> Any:

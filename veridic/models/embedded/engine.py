@@ -11,7 +11,7 @@ from veridic.models import ledger
 from veridic.models.call import Call, Reply
 from veridic.models.embedded.batcher import Batcher, Task
 from veridic.models.embedded.forward import forward_for
-from veridic.models.embedded.hardware import pick_device, pick_dtype, working_memory
+from veridic.models.embedded.hardware import chat_dtype, pick_device, working_memory
 from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_model, stops_of
 from veridic.models.embedded.memory import Memory
 from veridic.models.embedded.vocabulary import Vocabulary
@@ -24,7 +24,7 @@ from veridic.models.lora import Lora, identity_of
 from veridic.settings import DEFAULT_MODEL, Settings
 
 _CONCURRENCY = 48  # A step reads all the weights, however few requests share it.
-DECODING_VERSION = 2  # Part of every cache key. Raise it with any change to how replies are written.
+DECODING_VERSION = 3  # Part of every cache key. Raise it with any change to how replies are written.
 
 
 class Runtime:
@@ -52,9 +52,9 @@ class EmbeddedEngine(Engine):
         super().__init__(settings, _CONCURRENCY)
         self._lora = lora
         self._device = pick_device(settings.device)
-        self._dtype = pick_dtype(self._device, settings.precision)
         self._files = ModelFiles(str(settings.model or DEFAULT_MODEL))
         config, self._tokenizer = chat_config_and_tokenizer(self._files)
+        self._dtype = chat_dtype(self._device, settings.precision, config.model_type)
         self.window: int = getattr(config.get_text_config(), "max_position_embeddings", None) or sys.maxsize
         self.constrained = self.bounded = settings.constrained
         self._runtime: Runtime | None = None

@@ -7,6 +7,7 @@ from veridic.errors import RowError, UsageError
 from veridic.models.linear import has_routines
 
 _CPU_BF16 = ("avx512_bf16", "amx_bf16", "bf16")  # The last is Arm's.
+_OVERFLOW_IN_FLOAT16 = ("gemma", "glm4", "plamo2")  # The families for which vLLM refuses it.
 _MOST_ON_CPU = 4 * 2**30
 _PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "int8": torch.int8}
 
@@ -35,6 +36,11 @@ def pick_dtype(device: torch.device, precision: str | None = None) -> torch.dtyp
     if device.type == "cuda" and not torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.float16
     return torch.bfloat16
+
+
+def chat_dtype(device: torch.device, precision: str | None, model_type: str) -> torch.dtype:
+    overflows = model_type.startswith(_OVERFLOW_IN_FLOAT16)
+    return (reading_dtype if overflows else pick_dtype)(device, precision)
 
 
 def reading_dtype(device: torch.device, precision: str | None = None) -> torch.dtype:

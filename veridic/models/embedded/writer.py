@@ -115,13 +115,15 @@ class Writer:
         self, shares: dict[str, float], paths: list[tuple[str, list[int]]]
     ) -> Generator[list[int], torch.Tensor, dict[str, float]]:
         """A model that opens a tag has not chosen an option such as "<5%", so that option's next token counts too."""
-        alike = {name: path for name, path in paths if path[1:] and self._vocabulary.pieces[path[0]].strip() == b"<"}
+        pieces = self._vocabulary.pieces
+        alike = {name: path for name, path in paths if path[1:] and pieces[path[0]].lstrip().startswith(b"<")}
         if not 0 < len(alike) < len(shares):
             return shares
-        firsts, seconds, *_ = zip(*alike.values(), strict=False)
-        logits = yield [*self._tokens, firsts[0]]
-        meant = float(logits.double().softmax(0)[list(set(seconds))].sum())
-        weights = {name: share * (meant if name in alike else 1) for name, share in shares.items()}
+        meant = {}
+        for first in dict.fromkeys(path[0] for path in alike.values()):
+            seconds = list({path[1] for path in alike.values() if path[0] == first})
+            meant[first] = float((yield [*self._tokens, first]).double().softmax(0)[seconds].sum())
+        weights = {name: share * (meant[alike[name][0]] if name in alike else 1) for name, share in shares.items()}
         return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
     def _weigh(
@@ -187,7 +189,7 @@ class Writer:
         logs = logits.log_softmax(0).clamp_(min=_UNLIKELY)
         entropy = max(-float(logs.exp().dot(logs)), 0.0)
         if entropy != entropy:
-            raise RowError("not_finite", "The model's output is not finite. Its weights or number type are at fault.")
+            raise RowError("not_finite", "The model's output is not finite. Try --precision float32.")
         self.reply.entropies.append(round(entropy, 4))
         return logits
 
