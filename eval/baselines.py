@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from veridic.errors import RowError
 from veridic.inputs import AnswerInputs, StanceInputs, VerifyInputs
-from veridic.metrics.answers import is_right, string_match
+from veridic.metrics.answers import string_match
 from veridic.metrics.classification import Outcomes
 from veridic.metrics.overlap import content_words, sentences
 from veridic.types import Passage
@@ -73,15 +73,13 @@ def stance_by_overlap(row: Row) -> Guess:
 
 def apply(rule: Rule, rows: Sequence[Row]) -> Outcomes:
     """The rule's outcomes. A row whose inputs cannot be read counts against it, as it does against a system."""
-    verdicts, right = [], []
+    guesses = []
     for row in rows:
         try:
-            guess = rule(row)
+            guesses.append(rule(row))
         except RowError:
-            guess = Guess(None)
-        verdicts.append(guess.verdict)
-        right.append(is_right(row, *guess))
-    return Outcomes.of([row["label"] for row in rows], verdicts, right)
+            guesses.append(Guess(None))
+    return Outcomes.graded(rows, guesses)
 
 
 def peer_verdicts(rows: Sequence[Row]) -> dict[str, dict[int, str]]:

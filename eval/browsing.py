@@ -39,7 +39,7 @@ def _shown(result: Result, job: Job, texts: dict[str, int]) -> dict[str, Any]:
         "id": _as_text(result.id),
         "verdict": result.verdict or NO_VERDICT,
         "certainty": (result.scores or {}).get(str(result.verdict)) if result.confidence is None else result.confidence,
-        "label": label if (label := label_of(fields, job)) in job.verdicts else None,
+        "label": label if (label := label_of(fields, job)) in job.labels else None,
         "given": given,
         "passages": [[texts.setdefault(each.text, len(texts)), each.source] for each in passages],
         "others": {name: _as_text(value) for name, value in result.input.items() if name not in used},

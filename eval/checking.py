@@ -87,9 +87,10 @@ def agreement_of(sheet: Path, rows: Sequence[Row], results: Path | None, seed: i
     if wanted:
         raise UsageError(f"{sheet} was not drawn from {stored.path} as it is now. Name its results with --results.")
     if not checked:
-        raise UsageError(f"{sheet} has no labels yet. Put one of {', '.join(stored.job.verdicts)} under `label`.")
+        raise UsageError(f"{sheet} has no labels yet. Put one of {', '.join(stored.job.labels)} under `label`.")
     statistics = rate([verdict == label for verdict, label in checked]), krippendorff_alpha(*zip(*checked, strict=True))
     each = np.arange(len(checked))
     metrics = {name: estimate(known, each, seed) for name, known in zip(METRICS, statistics, strict=True) if known}
-    shares = corrected_shares(verdicts, checked, stored.job.verdicts, seed)
+    known = dict.fromkeys([*stored.job.verdicts, *(label for _, label in checked)])
+    shares = corrected_shares(verdicts, checked, tuple(known), seed)
     return Agreement(stored, +verdicts, metrics, shares, len(rows) - len(checked))

@@ -43,7 +43,7 @@ def ceilings_of(specs: Sequence[str], job: Job) -> dict[str, float]:
     ceilings: dict[str, float] = {}
     for spec in specs:
         verdict, colon, share = (part.strip() for part in spec.partition(":"))
-        if verdict not in (known := (*job.verdicts, *job.other_verdicts)):
+        if verdict not in (known := job.labels):
             raise UsageError(f"--fail-on {spec}: {job.name} has no such verdict. Choose from: {', '.join(known)}.")
         try:
             most = float(share.removesuffix("%")) / (100 if share.endswith("%") else 1) if colon else 0.0

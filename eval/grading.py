@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Json, TypeAdapter, ValidationError
 
-from veridic.metrics.answers import is_right
 from veridic.metrics.classification import Outcomes
 from veridic.metrics.intervals import Indexes
 from veridic.types import Result
@@ -25,11 +24,7 @@ _SPANS: TypeAdapter[_Spans] = TypeAdapter(_Spans | Json[_Spans])  # A table's ce
 
 
 def outcomes_of(results: Sequence[Result]) -> Outcomes:
-    outcomes = Outcomes.of(
-        [result.input["label"] for result in results],
-        [result.verdict for result in results],
-        [is_right(result.input, result.verdict, result.answer) for result in results],
-    )
+    outcomes = Outcomes.graded([each.input for each in results], [(each.verdict, each.answer) for each in results])
     gold = [_characters(result.input.get("spans")) for result in results]
     if all(result.findings is None for result in results) or not any(gold):
         return outcomes

@@ -1,4 +1,4 @@
-"""The metrics that need more of a result than its verdict: its answer, probabilities, trace and cost."""
+"""The metrics that need more of a result than its verdict: its probabilities, trace and cost."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -7,7 +7,6 @@ import numpy as np
 
 from veridic.eval.grading import outcomes_of
 from veridic.inputs import passages_of
-from veridic.metrics.answers import exact_match, references, token_f1
 from veridic.metrics.calibration import calibration_error
 from veridic.metrics.intervals import Indexes, Statistic, mean, rate
 from veridic.metrics.trajectory import Judge, contradicts_input, contradicts_itself
@@ -17,16 +16,6 @@ Results = Sequence[Result]
 Measure = Callable[[Results], Statistic | None]
 
 JUDGED_ROWS = 200
-
-
-def _answers(score: Callable[[str, Sequence[str]], float]) -> Measure:
-    def of(result: Result) -> float | None:
-        gold = references(result.input)
-        if not gold:
-            return None
-        return score(result.answer or "", gold) if result.verdict == "answered" else 0.0
-
-    return lambda results: rate([of(result) for result in results])
 
 
 def _calibration(results: Results, probabilities: Sequence[float | None]) -> Statistic | None:
@@ -60,7 +49,6 @@ def _token_efficiency(result: Result) -> float | None:
     return 1 / result.usage.output_tokens if result.usage.output_tokens and not result.error else None
 
 
-ANSWER_MEASURES: dict[str, Measure] = {"exact_match": _answers(exact_match), "token_f1": _answers(token_f1)}
 MEASURES: dict[str, Measure] = {
     "error_rate": lambda results: rate([result.error is not None for result in results]),
     "calibration_error": _confidence_calibration,

@@ -35,7 +35,7 @@ def own_benchmark(path: str, job_name: str | None, settings: Settings) -> Benchm
         if label := checked_label(row, job, path):
             labelled.append({"id": number, **row.columns, "label": label})
     if not labelled:
-        raise UsageError(f"{path} has no labelled rows. Put one of {', '.join(job.verdicts)} in a `label` column.")
+        raise UsageError(f"{path} has no labelled rows. Put one of {', '.join(job.labels)} in a `label` column.")
     if unlabelled := len(rows) - len(labelled):
         log.warning("%d of the %d rows of %s have no label, and are left out.", unlabelled, len(rows), path)
     name = re.sub(r"[:@]", "-", Path(path).stem)  # It becomes a folder.
@@ -45,8 +45,8 @@ def own_benchmark(path: str, job_name: str | None, settings: Settings) -> Benchm
 def checked_label(row: Row, job: Job, path: object) -> str:
     """The row's gold verdict, or nothing if it has none."""
     label = label_of(row.columns, job)
-    if label and label not in job.verdicts:
-        raise UsageError(f"{path}, line {row.line}: label {label!r} is not one of {', '.join(job.verdicts)}.")
+    if label and label not in job.labels:
+        raise UsageError(f"{path}, line {row.line}: label {label!r} is not one of {', '.join(job.labels)}.")
     if label and len(job.inputs.split(row.columns)) > 1:
         raise UsageError(f"{path}, line {row.line}: one label for several targets. Write a row for each.")
     return label
@@ -58,7 +58,7 @@ def _job_of(rows: list[Row], path: str) -> Job:
     jobs = [job for job in JOBS.values() if columns >= set(job.inputs.required())]
     if len(jobs) > 1:
         labels = {job.name: {label_of(row.columns, job) for row in rows} - {""} for job in jobs}
-        jobs = [job for job in jobs if labels[job.name] and labels[job.name] <= set(job.verdicts)]
+        jobs = [job for job in jobs if labels[job.name] and labels[job.name] <= set(job.labels)]
     if len(jobs) != 1:
         raise UsageError(f"The columns and labels of {path} do not show its job. Pass --job with {', '.join(JOBS)}.")
     return jobs[0]

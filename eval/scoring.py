@@ -12,7 +12,7 @@ from veridic.metrics.intervals import Indexes, Statistic, mean_of_parts
 
 Metric = Callable[[Outcomes], Statistic | None]
 
-HEADLINES = ("accuracy", "balanced_accuracy", "f1", "f_avg", "fault_f1", "macro_f1")
+HEADLINES = ("accuracy", "balanced_accuracy", "f1", "f_avg", "fault_f1", "macro_f1", "string_match", "verdict_accuracy")
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,6 @@ class Scoring:
     """The metrics that stand beside the headline in the first table."""
     evidence: str
     """The input column that a reasoning trace must agree with."""
-    has_answers: bool = False
     guard: str | None = None
     """The metric that stands beside every group's score, because that score alone can be won by always abstaining."""
 
@@ -37,6 +36,8 @@ SCORING = {
     "answer": Scoring(
         metrics={
             **_COMMON,
+            "verdict_accuracy": classification.verdict_accuracy,
+            **{name: partial(classification.answer_score, name=name) for name in classification.ANSWER_SCORES},
             "hallucination_rate": classification.hallucination_rate,
             "abstention_recall": partial(classification.recall, label="unanswerable"),
             "false_abstention_rate": partial(classification.mistaken_for, label="answered", verdict="unanswerable"),
@@ -49,9 +50,11 @@ SCORING = {
             "answer in context": baselines.answer_in_context,
             "word overlap": baselines.answer_by_overlap,
         },
-        shown=("abstention_recall", "false_abstention_rate", "conflict_recall", "false_conflict_rate"),
+        shown=(
+            *("exact_match", "token_f1"),
+            *("abstention_recall", "false_abstention_rate", "conflict_recall", "false_conflict_rate"),
+        ),
         evidence="context",
-        has_answers=True,
         guard="false_abstention_rate",
     ),
     "verify": Scoring(

@@ -34,7 +34,7 @@ class Stored:
     def _job(self) -> Job:
         if named := JOBS.get(str(manifest_beside(self.path).get("job"))):
             return named
-        jobs = {verdict: job for job in JOBS.values() for verdict in (*job.verdicts, *job.other_verdicts)}
+        jobs = {verdict: job for job in JOBS.values() for verdict in job.labels}
         if job := next((jobs[each.verdict] for each in self if each.verdict in jobs and each.method), None):
             return job
         raise UsageError(f"{self.path} holds no verdict. Name the results of answer, verify or stance.")

@@ -13,7 +13,7 @@ from pydantic import BaseModel, model_validator
 from veridic.errors import UsageError
 from veridic.eval import baselines
 from veridic.eval.grading import Groups, groups_of, outcomes_of, row_keys
-from veridic.eval.measures import ANSWER_MEASURES, MEASURES, TRAJECTORY_RATES, trajectory_rates
+from veridic.eval.measures import MEASURES, TRAJECTORY_RATES, trajectory_rates
 from veridic.eval.scoring import HEADLINES, SCORING, Scoring, mean_over_groups, scoring_of
 from veridic.jobs import JOBS
 from veridic.metrics.answers import references
@@ -67,7 +67,7 @@ def metric_names(job: str) -> list[str]:
     """Every name that the `metrics` of this job's summary can hold."""
     scoring = scoring_of(job)
     means = [f"mean_{name}" for name in HEADLINES if name in scoring.metrics]
-    return [*scoring.metrics, *means, *(ANSWER_MEASURES if scoring.has_answers else ()), *MEASURES, *TRAJECTORY_RATES]
+    return [*scoring.metrics, *means, *MEASURES, *TRAJECTORY_RATES]
 
 
 def summarise(
@@ -99,6 +99,8 @@ def summarise(
     for dimension in [name for name, values in groups.items() if len(values) > MAX_GROUP_VALUES and name != mean_over]:
         notes.append(f"There is no table by {dimension}: it has more than {MAX_GROUP_VALUES} values.")
         del groups[dimension]
+    if metric == "accuracy" and _without_reference(results) == np.sum(outcomes.gold == "answered") > 0:
+        metric = "verdict_accuracy"
     if scoring.metrics[metric](outcomes) is None:
         notes.append(f"These rows have no gold label that {metric} counts, so the headline is accuracy.")
         metric = "accuracy"
@@ -108,8 +110,7 @@ def summarise(
 
     scorer = _Scorer(scoring, metric, mean_over, seed)
     scores = scorer.score(outcomes, rows, groups)
-    measures = {**(ANSWER_MEASURES if scoring.has_answers else {}), **MEASURES}
-    measured = {name: measure(results) for name, measure in measures.items()}
+    measured = {name: measure(results) for name, measure in MEASURES.items()}
     if judge:
         rates, remarks = trajectory_rates(results, rows, scoring.evidence, judge, seed)
         measured |= rates
@@ -181,13 +182,17 @@ def _confusion(outcomes: Outcomes, verdicts: Sequence[str]) -> dict[str, dict[st
     return {label: {verdict: counts[label, verdict] for verdict in labels} for label in labels if label in gold}
 
 
+def _without_reference(results: Sequence[Result]) -> int:
+    return sum(result.input["label"] == "answered" and not references(result.input) for result in results)
+
+
 def _caveats(results: Sequence[Result], n: int, scoring: Scoring, scores: Scores) -> Iterator[str]:
     """What could mislead a reader of these scores."""
     if len(results) > n:
         yield f"{len(results):,} results repeat {n:,} rows. Scores average a row's repeats; counts are of results."
     if scoring.guard and scoring.guard not in scores.metrics:
         yield "No row is answerable, so false abstentions go unseen: read this score beside one on answerable rows."
-    if bare := sum(result.input["label"] == "answered" and not references(result.input) for result in results):
+    if bare := _without_reference(results):
         yield f"Answerable rows without a reference, on which any answer counts as right: {bare:,}."
     if any(result.entropy and not result.entropy.exact for result in results):
         yield "Group entropy is approximate: it comes from a server's top tokens, not the whole vocabulary."

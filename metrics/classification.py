@@ -1,15 +1,17 @@
 """Metrics over verdicts. Each returns None where the rows give it no meaning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from veridic.metrics.answers import answer_scores, is_right
 from veridic.metrics.intervals import Array, Indexes, Statistic, rate
 
 NO_VERDICT = "error"
+ANSWER_SCORES = ("string_match", "exact_match", "token_f1")
 
 
 @dataclass(frozen=True)
@@ -20,19 +22,35 @@ class Outcomes:
     verdict: NDArray[np.str_]
     right: NDArray[np.bool_]
     spans: Array | None = None  # Its characters that are marked in both, in the gold, and by its findings.
+    answers: Array | None = None  # Its `answer_scores`.
 
     @classmethod
     def of(cls, gold: Sequence[str], verdicts: Sequence[str | None], right: Sequence[bool]) -> Self:
         named = [verdict or NO_VERDICT for verdict in verdicts]
         return cls(np.array(gold, dtype=str), np.array(named, dtype=str), np.array(right, dtype=bool))
 
+    @classmethod
+    def graded(cls, rows: Sequence[Mapping[str, Any]], given: Sequence[tuple[str | None, str | None]]) -> Self:
+        """From each row, with its gold, and the verdict and answer that it got."""
+        pairs = list(zip(rows, given, strict=True))
+        right = [is_right(row, *own) for row, own in pairs]
+        plain = cls.of([row["label"] for row in rows], [verdict for verdict, _ in given], right)
+        return replace(plain, answers=np.array([answer_scores(row, *own) for row, own in pairs]).reshape(-1, 3))
+
     def take(self, positions: Indexes) -> Self:
-        spans = None if self.spans is None else self.spans[positions]
-        return type(self)(self.gold[positions], self.verdict[positions], self.right[positions], spans)
+        return replace(self, **{name: each[positions] for name, each in vars(self).items() if each is not None})
 
 
 def accuracy(outcomes: Outcomes) -> Statistic | None:
     return rate(outcomes.right)
+
+
+def verdict_accuracy(outcomes: Outcomes) -> Statistic | None:
+    return rate(outcomes.verdict == outcomes.gold)
+
+
+def answer_score(outcomes: Outcomes, name: str) -> Statistic | None:
+    return None if outcomes.answers is None else rate(outcomes.answers[:, ANSWER_SCORES.index(name)])
 
 
 def hallucination_rate(outcomes: Outcomes) -> Statistic | None:

@@ -1,7 +1,9 @@
 """From a program's raw signals to its verdict, and to the chance that this verdict is right."""
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import dspy
@@ -12,6 +14,7 @@ from veridic.types import Step
 
 _FLOOR = 1e-4  # A verdict that got no vote is unlikely, not impossible.
 MARGIN = "margin"
+_warn_once = cache(logging.getLogger(__name__).warning)
 
 
 class Signals(Step):
@@ -48,20 +51,35 @@ class Calibration(Parameter):
         self.verdicts = tuple(verdicts)
         self.signals = tuple(signals or verdicts)
         self.fit: Fit | None = None
+        self._own: tuple[Fit | None, str, Sequence[dspy.Predict]] | None = None
+
+    def only_on(self, model: str, stages: Sequence[dspy.Predict]) -> None:
+        """For a program that runs on whatever LM its user gives it. The present fit holds for `model` alone."""
+        self._own = (self.fit, model, stages)
+
+    @property
+    def _holds(self) -> bool:
+        if self._own is None or self._own[0] is not self.fit:
+            return True
+        _, model, stages = self._own
+        names = {str(getattr(stage.lm or dspy.settings.lm, "model", "")) for stage in stages}
+        if others := sorted(name for name in names if not f"/{name}".endswith(f"/{model}")):
+            _warn_once(f"The program was compiled on {model}. Its calibration is not used on {others[0]}.")
+        return not others
 
     def scores(self, values: Mapping[str, float]) -> dict[str, float] | None:
-        if self.fit is None:
+        if self.fit is None or not self._holds:
             return None
         return softmax({verdict: self.fit.scores[verdict].at(values) for verdict in self.verdicts})
 
     def confidence(self, verdict: str, scores: Mapping[str, float], values: Mapping[str, float]) -> float | None:
-        if self.fit is None:
+        if self.fit is None or not self._holds:
             return None
         return sigmoid(self.fit.confidence[verdict].at({**values, MARGIN: log_odds(scores[verdict])}))
 
     def applied(self, prediction: dspy.Prediction) -> dspy.Prediction:
         """For a method whose result is a label, and whose signals are the logarithms of its scores."""
-        if self.fit is None:
+        if self.fit is None or not self._holds:
             return prediction
         signals = signals_of(prediction)
         scores = signals and self.scores(signals.values)

@@ -73,6 +73,9 @@ def labelled_rows(
         rows = benchmark.rows("dev", data, seed=seed)
     else:
         raise UsageError(f"{source!r} is neither a file nor a benchmark. `veridic eval --list` shows the benchmarks.")
+    if unscored := [row for row in rows if row["label"] in job.other_verdicts]:
+        log.warning("Rows left out because %s has no score to learn: %d.", unscored[0]["label"], len(unscored))
+        rows = [row for row in rows if row["label"] in job.verdicts]
     distinct: dict[str, Labelled] = {}
     disputed: dict[str, object] = {}
     for item in items_of(map(Row, rows), job.inputs):

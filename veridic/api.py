@@ -16,6 +16,7 @@ from veridic.batch.runner import Runner
 from veridic.compiled.loading import build, open_program
 from veridic.errors import RowError, UsageError
 from veridic.jobs import job_named
+from veridic.programs.calibration import calibration_of
 from veridic.settings import Settings
 from veridic.types import Result
 
@@ -93,6 +94,8 @@ def load_program(source: str | Path, **options: Any) -> dspy.Module:
         program.reader, program.calibration, warnings = runner.engine, runner.program.calibration, runner.warnings
     elif adapter:
         raise UsageError(f"{source} runs on your own LM, and has no use for adapter.")
+    elif calibration := calibration_of(program):
+        calibration.only_on(artifact.model.name, program.predictors())
     for warning in warnings:
         log.warning(warning)
     return program

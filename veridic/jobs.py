@@ -77,8 +77,13 @@ class Job:
     default: str = "grounded"
     sampling: Mapping[str, Any] = field(default_factory=lambda: {"max_tokens": 1024})
     spellings: Mapping[str, str] = field(default_factory=dict)  # Other ways in which files write its gold labels.
-    other_verdicts: tuple[str, ...] = ()  # Those that a method may give, and that are never gold.
+    other_verdicts: tuple[str, ...] = ()  # Those that only some methods give, and that have no score.
     verdict_of_reference: str = ""  # The gold label of a row that has only a gold answer.
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What a result or a gold label can be."""
+        return (*self.verdicts, *self.other_verdicts)
 
     def method(self, name: str) -> Method:
         if name not in self.methods:
@@ -153,7 +158,8 @@ JOBS = {
         | dict.fromkeys(["0", "false", "no", "n", "unsupported", "not supported", "unfaithful"], "incorrect")
         | dict.fromkeys(
             ["inconsistent", "hallucinated", "contradicted", "refuted", "refutes", "wrong", "fail"], "incorrect"
-        ),
+        )
+        | {"no claims": NO_CLAIMS},
     ),
     "stance": Job(
         "stance",

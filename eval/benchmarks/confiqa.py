@@ -71,7 +71,7 @@ BENCHMARKS = [
         job="answer",
         summary="ConFiQA: one-hop and multi-hop questions over contexts with altered facts",
         source="https://github.com/byronBBL/Context-DPO",
-        metric="accuracy",
+        metric="string_match",
         load=_load,
         main_group="subset",
     )

@@ -67,7 +67,7 @@ BENCHMARKS = [
         job="answer",
         summary=f"{title} with three retrieved passages each, from FollowRAG",
         source="https://github.com/dongguanting/FollowRAG",
-        metric="accuracy",
+        metric="string_match",
         load=partial(_load, name),
         main_group="answer_in_context",
     )

@@ -5,6 +5,7 @@ import math
 import random
 from pathlib import Path
 
+import dspy
 import pytest
 
 import veridic
@@ -77,6 +78,22 @@ def test_a_reply_without_scores_keeps_its_verdict_and_says_so(server, calibrated
     server.say("neutral")
     result = veridic.stance(text="New.", target="trees", program="program.json", **server.options)
     assert (result.verdict, result.confidence, "not applied" in result.warnings[0]) == ("neutral", None, True)
+
+
+@pytest.mark.parametrize(("model", "holds"), [("openai/scripted", True), ("openai/other", False)])
+@pytest.mark.parametrize("is_set", [False, True])
+def test_in_a_users_program_it_holds_only_on_its_own_model(calibrated, model, holds, is_set):
+    program, lm = veridic.load_program("program.json").deepcopy(), dspy.LM(model)
+    program.set_lm(lm if is_set else None)
+    with dspy.context(lm=None if is_set else lm):
+        assert bool(program.calibration.scores(dict.fromkeys(program.calibration.signals, -1.0))) == holds
+
+
+def test_a_shipped_calibration_is_not_applied_to_a_users_lm(caplog):
+    program = veridic.load_program("answer-grounded")
+    with dspy.context(lm=dspy.LM("openai/mine")):
+        assert program.calibration.scores(dict.fromkeys(program.calibration.signals, 0.0)) is None
+    assert "not used on openai/mine" in caplog.text
 
 
 def test_it_saves_with_dspy_and_is_exported(cli, calibrated):

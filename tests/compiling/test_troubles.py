@@ -107,3 +107,9 @@ def test_mpv_keeps_that_it_had_no_documents_and_loads_with_a_path(compile_):
     assert "congestion" in loaded.knowledge.search("congestion charge", 1)[0].text.lower()
     with pytest.raises(veridic.UsageError, match="Bad temperature"):
         veridic.load_program("program.json", temperature="hot")
+
+
+def test_rows_without_a_claim_are_left_out_of_a_compile(compile_):
+    greeting = {"answer": "Hello.", "context": "c", "label": "no_claims"}
+    done, stored = compile_("verify", "--optimizer", "labeled", rows=[*labelled("verify", 24), greeting])
+    assert "no_claims has no score to learn: 1" in done.err and "Hello." not in str(stored)

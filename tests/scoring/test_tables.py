@@ -30,7 +30,8 @@ def test_every_score_is_whole_within_the_width(claims, scored, width):
 
 
 def test_false_abstentions_stand_beside_each_groups_score(stored, scored):
-    results = [stored(label, "unanswerable", groups={"kind": label}) for label in ("answered", "unanswerable")]
+    labels = ("answered", "unanswerable")
+    results = [stored(label, "unanswerable", reference="Ines", groups={"kind": label}) for label in labels]
     by_kind = (
         printed([scored("shy", results, job="answer")], 100).split("accuracy by kind")[1].split("other metrics")[0]
     )

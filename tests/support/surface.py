@@ -57,7 +57,7 @@ def results():
 def names():
     for job in JOBS.values():
         yield from (f"{job.name}: column {name}" for name in job.inputs.model_fields)
-        yield from (f"{job.name}: verdict {name}" for name in (*job.verdicts, *job.other_verdicts))
+        yield from (f"{job.name}: verdict {name}" for name in job.labels)
         yield from (f"{job.name}: method {name}" for name in job.methods)
         yield from (f"{job.name}: metric {name}" for name in metric_names(job.name))
     yield from (f"benchmark {name}" for name in BENCHMARKS)

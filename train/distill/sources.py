@@ -44,7 +44,8 @@ def source_rows(recipe: Recipe, job: Job) -> list[Row]:
         if isinstance(item.inputs, RowError):
             raise UsageError(f"{source}: {item.inputs}")
         columns = job.inputs.split(item.row.columns)[item.position[1]]
-        label = checked_label(item.row, job, source) or None
+        if (label := checked_label(item.row, job, source) or None) in job.other_verdicts:
+            continue  # It has no score to learn.
         distinct[row_hash(item.inputs)].append({"id": item.row.line, **columns, "label": label})
     agreed = [same for same in distinct.values() if len({row["label"] for row in same} - {None}) <= 1]
     if disputed := len(distinct) - len(agreed):

@@ -16,7 +16,7 @@ class ResultTable:
         self._job, self._results = job, results
         own, ours, is_taken = dict[str, None](), dict[str, bool](), False
         for result in results():
-            is_taken |= label_of(result.fields, job) not in ("", *job.verdicts)
+            is_taken |= label_of(result.fields, job) not in ("", *job.labels)
             own.update(dict.fromkeys(self._own(result)))
             ours |= {name: ours.get(name, False) or value is not None for name, value in self._ours(result).items()}
         self._own_names = list(own)

@@ -13,7 +13,7 @@ from veridic.jobs import JOBS
 from veridic.metrics.intervals import Estimate
 from veridic.settings import Settings
 
-_NAMES = {"accuracy": "Accuracy", "krippendorff_alpha": "Krippendorff's alpha"}
+_NAMES = {"accuracy": "Verdict accuracy", "krippendorff_alpha": "Krippendorff's alpha"}
 
 
 def sheet_in(names: Sequence[str], settings: Settings, results: Path | None) -> list[Row] | None:

@@ -42,7 +42,7 @@ def sample(
     stored = Stored(results)
     output = output or results.with_name(f"{results.stem}-sample{'.xlsx' if results.suffix == '.xlsx' else '.csv'}")
     drawn = write_sample(stored, count, _apart(output, results, stored.path), seed, force)
-    say(f"Drew {drawn:,} rows. Put one of {', '.join(stored.job.verdicts)} under `label`, then: veridic eval {output}")
+    say(f"Drew {drawn:,} rows. Put one of {', '.join(stored.job.labels)} under `label`, then: veridic eval {output}")
     print(output)
     return 0
 
