@@ -94,3 +94,25 @@ def test_a_workbooks_cell_is_what_the_sheet_shows_and_a_hidden_sheet_is_no_candi
             sheet.write(row, 2, "c")
         hidden.hide()
     assert [row["input"]["answer"] for row in cli("verify", "book.xlsx", *server.flags).rows] == list(shown)
+
+
+@pytest.mark.parametrize("roles", [("User", "Assistant"), ("human", "ai"), ("customer", " agent")])
+def test_a_chat_logs_roles_may_have_other_names(cli, server, roles):
+    turns = [{"role": roles[0], "content": "Where?"}, {"role": roles[1], "content": "Here.", "context": "It is here."}]
+    (row,) = cli("verify", write_rows("log.jsonl", [{"messages": turns}]), *server.flags).rows
+    assert (row["input"]["messages.question"], row["input"]["messages.answer"]) == ("Where?", "Here.")
+
+
+@pytest.mark.parametrize("nothing", [None, ""])
+def test_a_context_that_is_null_further_in_is_an_empty_one(cli, server, nothing):
+    rows = [
+        {"vars": {"context": nothing}, "response": {"output": "Here."}},
+        {"messages": [{"role": "assistant", "content": "Here.", "context": nothing}]},
+    ]
+    assert [row["error"] for row in cli("verify", write_rows("rows.jsonl", rows), *server.flags).rows] == [None] * 2
+
+
+def test_qualtrics_headers_are_skipped_beside_a_column_of_ones_own(cli, server):
+    lines = (EXPORTS / "qualtrics.csv").read_text().splitlines()
+    Path("noted.csv").write_text("".join(f"{line},{'seen' if n else 'note'}\n" for n, line in enumerate(lines)))
+    assert len(cli("stance", "noted.csv", *server.flags).rows) == 2

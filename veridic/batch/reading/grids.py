@@ -43,7 +43,7 @@ def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: obj
             continue
         if number == start + 1 and _is_qualtrics(bare, cells):
             continue
-        if all(cell.startswith('{"ImportId":') for cell in cells if cell):  # Its third line, in CSV.
+        if number <= start + 2 and any(cell.startswith('{"ImportId":') for cell in cells):  # Its third line, in CSV.
             continue
         if len(names) > 1 and all(
             len(cell) < _LONGEST_NAME and plain(cell) == name for cell, name in zip([*cells, ""], bare, strict=False)

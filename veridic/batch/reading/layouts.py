@@ -59,4 +59,5 @@ def _nested(record: dict[str, Any], columns: Columns) -> Iterator[tuple[str, str
     groups = {name: record.get(name) for name in _GROUPS} | {"messages": exchange_in(at(_MESSAGES, record))}
     for name, group in groups.items():
         if isinstance(group, dict):
-            yield from ((field, f"{name}.{key}", group[key]) for field, (key, *_) in columns.holders(group).items())
+            for field, (key, *_) in columns.holders(group).items():
+                yield field, f"{name}.{key}", [] if field == "context" and group[key] is None else group[key]
