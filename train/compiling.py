@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import StringIO
 
 import dspy
@@ -17,6 +17,7 @@ from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.errors import UsageError
 from veridic.eval.comparison import Scored, compare
 from veridic.eval.entailment import EntailmentJudge
+from veridic.eval.layout import label
 from veridic.eval.summary import summarise
 from veridic.metrics.feedback import Accuracy, Faithfulness
 from veridic.models.adapter import CompactAdapter
@@ -35,6 +36,7 @@ from veridic.train.search import Search
 # A model that is held to its form is ended at the bound. On a server, a reply that reaches the limit is lost.
 _REFLECTION_TOKENS = {True: 320, False: 2048}
 _SLACK_TOKENS = 512  # For instructions, and for what earlier stages add to a prompt.
+_NOT_KEPT = "No gain: what {} found has a {} of {:.2f}, against {:.2f} without it. The file holds the method as it was."
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,14 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
     apply(stages, fit, program, "The optimizer's result")
     after = _scored("after", runner, program, plan, scoring, judge)
     gain = compare([after, before], plan.seed)[0].difference
+    failures = list(failure_warnings(before, after, faults, "teacher" if teaching else "model"))
+    if run and gain and gain.value < 0:  # A calibration stays, since it also brings the confidence.
+        scores = (each.summary.metrics[each.summary.headline].value for each in (after, before))
+        notes.append(_NOT_KEPT.format(plan.optimizer, label(after.summary.headline), *scores))
+        stages, fit, after = stages_of(runner.program), fit_of(runner.program), replace(before, system=after.system)
+        findings, gain = [], None
+    else:
+        findings = list(warnings_for(runner.job, plan, program, after, gain, searching.refused))
     made = artifact.Artifact(
         job=runner.job.name,
         method=runner.settings.method or runner.job.default,
@@ -93,12 +103,7 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
         scores=artifact.Scores(
             metric=after.summary.headline, before=kept_metrics(before), after=kept_metrics(after), gain=gain
         ),
-        warnings=[
-            *runner.warnings,
-            *failure_warnings(before, after, faults, "teacher" if teaching else "model"),
-            *warnings_for(runner.job, plan, program, after, gain, searching.refused),
-            *notes,
-        ],
+        warnings=[*runner.warnings, *failures, *findings, *notes],
         stages=stages,
         calibration=fit,
         training_rows=sorted(row.hash for row in plan.rows),

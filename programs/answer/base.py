@@ -22,11 +22,17 @@ _ABSTAINS = re.compile(
     r"(?:(?:answer|question|it|this) is )?(?:unanswerable\b.*|unknown|i (?:do not|don t) know|no (?:answer|information)"
     r"|(?:not (?:answerable|stated|mentioned|specified|provided|given)|cannot be (?:answered|determined))"
     r"(?: (?:in|by|from) (?:given |provided )?(?:context|text|passages?))?"
+    r"|(?:there is )?(?:not enough|insufficient|no) (?:information|context)"
+    r"(?: (?:given|provided|available)| (?:in|from) (?:given |provided )?(?:context|text|passages?))*"
+    r"(?: to (?:answer|determine|say|tell)\b.*)?"
     r"|(?:given |provided )?(?:context|text|passages?) (?:does not|doesn t|do not) "
     r"(?:say|tell|mention|state|specify|provide|give|contain)\b.*)"
 )
 _CONFLICTS = re.compile(
-    r"\W*(?:(?:the )?answer is:? )?conflict(?:ing (?:answers|information))?[*_]*\s*(?:$|[.:(](.*))", re.I | re.S
+    r"\W*(?:(?:(?:the )?answer is:?|there (?:is|are)(?: an?)?|the (?:context|passages|sources)(?: is| are)?(?: in)?) )?"
+    r"conflict(?:s(?<!^conflicts)|ing(?: answers| information)?)?"
+    r"(?: (?:in|between|among) the (?:context|passages|sources))?[*_]*(?:\s*$|(?:\s*[.:(—–]| -+ )(.*))",
+    re.IGNORECASE | re.DOTALL,
 )
 
 

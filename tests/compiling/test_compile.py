@@ -144,6 +144,14 @@ def test_no_gain_and_a_verdict_without_a_demo_warn_and_the_file_is_written(serve
     assert all(warning in done.err for warning in program["warnings"])
 
 
+@pytest.mark.parametrize("optimizer", ["labeled", "random-search"])
+def test_demos_that_harm_are_not_written(server, compile_, optimizer):
+    server.script = lambda body: fill(body) if len(body["messages"]) > 1 else oracle(body)
+    done, program = compile_("stance", "--optimizer", optimizer)
+    assert (demos(program, "label"), program["scores"]["after"]["accuracy"]["value"]) == ([], 1)
+    assert "against 1.00 without it" in done.err and "Use it with" not in done.err
+
+
 def test_a_teacher_writes_and_reflects_on_its_own_server_with_its_own_key(server, compile_, monkeypatch):
     monkeypatch.setenv("VERIDIC_API_KEY", "student-key")
     monkeypatch.setenv("VERIDIC_TEACHER_API_KEY", "teacher-key")

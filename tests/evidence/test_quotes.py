@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veridic.evidence.quotes import locate
+from veridic.evidence.quotes import locate, quotes_in
 from veridic.types import Passage
 
 WORDS = st.lists(st.text("abİßé漢z", min_size=1, max_size=5), min_size=3, max_size=12)
@@ -24,3 +24,10 @@ def test_a_quote_is_exactly_its_place_in_the_passage(words, gap, before, data):
 )
 def test_what_the_source_does_not_say_is_not_found(quote):
     assert locate(quote, [Passage(text="It cost 412.5 crowns in all.")], "supports") is None
+
+
+@pytest.mark.parametrize("dots", ["…", " ... ", " […] "])
+def test_a_quote_with_an_ellipsis_is_found_in_its_parts(dots):
+    passages = [Passage(text="The old footbridge, which spans the gorge, was built by Ines.")]
+    found = [locate(each, passages, "supports").quote for each in quotes_in(f'"The old footbridge{dots}built by Ines"')]
+    assert found == ["The old footbridge", "built by Ines"]

@@ -16,7 +16,7 @@ from veridic.settings import Settings
 from veridic.signatures.answer import AnswerDirectly
 from veridic.signatures.sqv import Certainty, FullStep, QuestionAndVerify
 from veridic.signatures.stance import AskVerification, CrossCheck, LabelDirectly
-from veridic.signatures.verify import Decompose, JudgeDirectly, ReasonThenJudge
+from veridic.signatures.verify import MODULES, Decompose, JudgeDirectly, PlanCheck, ReasonThenJudge, SelectModule
 
 adapter = CompactAdapter()
 
@@ -41,6 +41,10 @@ def prompt(signature, demos=(), **inputs):
         "<stance>Favor</stance>",
         "<STANCE> **favor** ",
         "Stance: favor",
+        "In favor",
+        "<stance>In favour.</stance>",
+        "**Favor:** the author wants to keep it",
+        "favor - the author wants to keep it",
         "**Stance:** Favor",
         "<think>Against? Neutral? No.</think>\n\nfavor",
         "It may be against.</think>favor",
@@ -63,6 +67,8 @@ def test_a_label_is_read_in_any_dress(reply):
         "Correct. Well, it is not really correct.",
         "Correct. No, the year is wrong.",
         "partially correct",
+        "Correct: false",
+        "Correct: no, the year is wrong",
         "The answer seems fine to me.",
         "<verdict>correct</verdict><verdict>incorrect</verdict>",
         "<verdict>correct or incorrect</verdict>",
@@ -173,6 +179,27 @@ def test_a_models_own_think_block_is_not_the_trace():
 def test_prose_a_refusal_or_a_placeholder_is_not_an_answer(reply):
     with pytest.raises(AdapterParseError):
         adapter.parse(AnswerDirectly, reply)
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_module_may_come_with_its_description(module):
+    assert adapter.parse(SelectModule, f"{module}: {MODULES[module]}.") == {"module": module}
+
+
+def test_prose_before_the_tag_is_the_reasoning():
+    found = adapter.parse(ReasonThenJudge, "It says so.\n<verdict>correct</verdict>")
+    assert found == {"reasoning": "It says so.", "verdict": "correct"}
+
+
+@pytest.mark.parametrize("form", ["<plan>\n{}\n</plan>", "My plan is this.\n{}"])
+def test_a_plan_may_be_a_numbered_list(form):
+    plan = adapter.parse(PlanCheck, form.format("1. Who built it? Ines.\n2) When?\n   - In 1931.\n3. Compare them."))
+    assert [(each.sub_question, each.sub_answer) for each in plan["plan"]] == [
+        ("Who built it?", "Ines."),
+        ("When?", "In 1931."),
+        ("Compare them.", "Compare them."),
+    ]
+    assert adapter.parse(Decompose, "1. Who?\n2. When?") == {"sub_questions": ["Who?", "When?"]}
 
 
 def test_fields_may_come_as_headed_lines():

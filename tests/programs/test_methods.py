@@ -231,6 +231,15 @@ def test_only_a_quote_that_is_in_the_context_is_evidence(server, evidence, quote
         ("Conflict", "conflict"),
         ("The answer is: conflict.", "conflict"),
         ("conflict: Ines | Tomas", "conflict"),
+        ("conflict — Ines vs. Tomas", "conflict"),
+        ("There is a conflict", "conflict"),
+        ("The passages conflict: Ines | Tomas", "conflict"),
+        ("There are conflicting answers in the context.", "conflict"),
+        ("Not enough information", "unanswerable"),
+        ("There is insufficient information in the context to answer that.", "unanswerable"),
+        ("insufficient evidence", "answered"),
+        ("Conflicts", "answered"),
+        ("conflict between the clans", "answered"),
         ("conflict of interest", "answered"),
         ("Conflict-free minerals", "answered"),
         ("the Unknown Soldier", "answered"),
@@ -242,7 +251,7 @@ def test_an_answer_becomes_a_verdict(server, written, verdict):
     server.say(f"<answer>{written}</answer>")
     result = run(server, "answer", "direct")
     assert (result.verdict, result.answer) == (verdict, written if verdict == "answered" else None)
-    assert result.candidates == (["Ines", "Tomas"] if "|" in written else [])
+    assert result.candidates == (["Ines", "Tomas"] if "Tomas" in written else [])
 
 
 def test_with_choices_only_a_choice_is_an_answer(server):

@@ -15,6 +15,7 @@ from veridic.cli.display import say_troubles
 from veridic.cli.terminal import progress_bar, say
 from veridic.compiled.artifact import FORMAT, Artifact, read_artifact
 from veridic.compiled.loading import model_of
+from veridic.compiled.stages import stages_of
 from veridic.compiled.student import student_in, with_adapter
 from veridic.errors import UsageError
 from veridic.eval.layout import Column, Grid, Line, figures, label
@@ -100,7 +101,8 @@ def run_compile(
     where = {"server": ["--base-url", "URL"], "hosted": ["--model", artifact.model.name]}
     adapter = ["--adapter", str(settings.adapter)] if settings.adapter else []
     command = shlex.join(["veridic", name, "--program", str(output), *adapter, *where.get(artifact.model.runs, [])])
-    say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls. Use it with: {command}")
+    is_changed = artifact.calibration or artifact.stages != stages_of(runner.program)
+    say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls." + f" Use it with: {command}" * bool(is_changed))
     return 0
 
 

@@ -8,6 +8,7 @@ from veridic.types import Evidence, Passage
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”')
 _WORD = re.compile(r"\w+(?:[.,]\d+)*")
+_ELLIPSIS = re.compile(r"\.{3}|…")
 _FEWEST_WORDS = 3
 
 
@@ -26,7 +27,7 @@ def locate(quote: str, passages: Sequence[Passage], role: Literal["supports", "r
 
 def is_invented(quote: str, passages: Sequence[Passage]) -> bool:
     """Whether some stretch of `quote`, between its ellipses, is long enough to be a quote and stands in no passage."""
-    stretches = [part for part in re.split(r"\.{3}|…", quote) if len(_WORD.findall(part)) >= _FEWEST_WORDS]
+    stretches = [part for part in _ELLIPSIS.split(quote) if len(_WORD.findall(part)) >= _FEWEST_WORDS]
     return any(locate(stretch, passages, "supports") is None for stretch in stretches)
 
 
@@ -35,5 +36,5 @@ def marked_quotes(text: str) -> list[str]:
 
 
 def quotes_in(text: str) -> list[str]:
-    """What `text` puts in quotation marks; without any, all of it."""
-    return marked_quotes(text) or [text]
+    """What `text` puts in quotation marks; without any, all of it. An ellipsis parts a quote in two."""
+    return [part for quote in marked_quotes(text) or [text] for part in _ELLIPSIS.split(quote)]

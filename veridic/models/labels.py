@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 _DRESS = " \t\r\n*_`'\"“”‘’[]()#"
 _LEAD_IN = re.compile(r"[\s*_#]*(?:final\s+)?(?:answer|label|verdict|stance|result)[\s*_]*:", re.IGNORECASE)
+_EXPLANATION = re.compile(r"[.!][*_]*\s|\n|(?::[*_]*|\s[-–—])\s(?=(?:\S+\s+){3}\S)")  # "Correct: no" has none.
+_SPELLINGS = dict.fromkeys(["favour", "in favor", "in favour"], "favor")
 
 
 def _key(text: str) -> str:
@@ -14,7 +16,7 @@ def _key(text: str) -> str:
 def read_label(text: str, options: Sequence[str]) -> str | None:
     """The one option that `text` gives, or None.
 
-    The option must stand alone, or be a first sentence by itself in a text that names no other option.
+    The option must stand alone, or come before an explanation that names no other option.
     """
     if text.strip() in options:
         return text.strip()
@@ -22,7 +24,7 @@ def read_label(text: str, options: Sequence[str]) -> str | None:
         text = text[lead_in.end() :]
     if whole := _named(text, options):
         return whole
-    first, *rest = re.split(r"[.!][*_]*\s|\n", text.strip(), maxsplit=1)
+    first, *rest = _EXPLANATION.split(text.strip(), maxsplit=1)
     label = _named(first, options)
     if label is None or any(_contradicts(tail, label, options) for tail in rest):
         return None
@@ -31,6 +33,7 @@ def read_label(text: str, options: Sequence[str]) -> str | None:
 
 def _named(text: str, options: Sequence[str]) -> str | None:
     found = [option for option in options if _key(option) == _key(text) != ""]
+    found = found or [option for option in options if option == _SPELLINGS.get(_key(text))]
     return found[0] if len(found) == 1 else None
 
 

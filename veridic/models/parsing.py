@@ -11,6 +11,7 @@ from veridic.models.markup import tag_pattern
 
 _THOUGHT = re.compile(r"\s*(?:<think>)?(.*?)</think>", re.DOTALL | re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:^|\s)(\d)[.)]\s", re.MULTILINE)
+_LISTED = re.compile(r"^[ \t]*\d+[.)]\s+", re.MULTILINE)
 _REFUSAL = re.compile(r"\W*(?:(?:i['’]m|i am) (?:sorry|unable|not able)|sorry,|i (?:can['’]?t|cannot) |as an ai)", re.I)
 
 
@@ -27,6 +28,8 @@ def read_reply(reply: str, form: list[Slot], restore: Callable[[str], str] = str
     if not any(slot.required for slot, _ in found):
         rest = text.rpartition("</think>")[2]
         found += list(_headed(rest, form)) or list(_bare(rest, form))
+    elif form[0].kind == "text" and not form[0].bound.one_line and all(slot is not form[0] for slot, _ in found):
+        found.append((form[0], _before(text, found[0][0])))
     values = _Reader(restore).record(found)
     for slot in form:
         if slot.required and slot.name not in values:
@@ -63,6 +66,11 @@ def _tagged(text: str, form: list[Slot]) -> Iterator[tuple[Slot, str]]:
         yield slot, text[match.end() : position]
 
 
+def _before(text: str, slot: Slot) -> str:
+    """Prose before the first tag stands for a first field that has none, such as the reasoning."""
+    return re.split(rf"<\s*{tag_pattern(slot.tag)}\s*>", text, maxsplit=1, flags=re.IGNORECASE)[0]
+
+
 def _headed(text: str, form: list[Slot]) -> Iterator[tuple[Slot, str]]:
     """Fields written as `Name: content` lines, which chat models fall back on."""
     names = "|".join(rf"({tag_pattern(slot.tag)})" for slot in form)
@@ -74,10 +82,18 @@ def _headed(text: str, form: list[Slot]) -> Iterator[tuple[Slot, str]]:
 def _bare(text: str, form: list[Slot]) -> Iterator[tuple[Slot, str]]:
     """A reply without any markup is the field itself, when only one is needed and it could be that field."""
     slot, *others = [slot for slot in form if slot.required] or form
-    if others or slot.parts or _REFUSAL.match(text) or any(_tagged(text, list(walk(form)))):
+    is_listed = slot.kind == "list" and _LISTED.search(text)
+    if others or (slot.parts and not is_listed) or _REFUSAL.match(text) or any(_tagged(text, list(walk(form)))):
         return
     if slot.kind != "text" or slot.bound.bare_words is None or len(text.split()) <= slot.bound.bare_words:
         yield slot, text
+
+
+def _in_two(item: str) -> tuple[str, str]:
+    """A numbered item as a question and its answer. A step that asks nothing stands for both."""
+    end = re.search(r"\?[*_]*|\n|:\s|$", item := item.strip())
+    assert end is not None
+    return item[: end.end()], item[end.end() :].strip(" \n-–—*") or item
 
 
 class _Reader:
@@ -131,6 +147,9 @@ class _Reader:
             if not records or order.index(part.name) <= order.index(records[-1][-1][0].name):
                 records.append([])
             records[-1].append((part, text))
+        if not records and len(order) <= 2 and all(part.kind == "text" for part in slot.parts):
+            pieces = (_in_two(each) if order[1:] else [each] for each in _LISTED.split(content)[1:])
+            records = [list(zip(slot.parts, each, strict=True)) for each in pieces]
         items = [self.record(record) for record in records]
         if order == [ITEM]:
             items = [item[ITEM] for item in items if item]
