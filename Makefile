@@ -4,7 +4,7 @@ READY := .venv/.ready
 FOLDERS := signatures programs metrics compiled train eval
 PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
 
-.PHONY: setup demo demo-papers lint test test-full docs shape compiled calibrated stance-reader figures speed llama-server
+.PHONY: setup demo demo-papers lint test test-full docs shape compiled calibrated reader stance-reader figures speed llama-server
 
 setup: $(READY)
 
@@ -33,6 +33,13 @@ calibrated: $(foreach job,answer verify stance,calibrated-$(job))
 calibrated-%: setup
 	mkdir -p build && $(BIN)/python -m veridic.train.mixture $* > build/$*-mixture.jsonl
 	$(BIN)/veridic compile $* build/$*-mixture.jsonl --uncalibrated -o compiled/shipped/$*-grounded.json
+
+# One more round on the weights of `verify`. It resumes. With glibc's usual settings, much time goes to page faults.
+TOKENS ?= 1000000
+
+reader: setup
+	MALLOC_TRIM_THRESHOLD_=8000000000 MALLOC_MMAP_THRESHOLD_=4000000000 $(BIN)/python -m veridic.train.reader \
+		"$(VERIDIC_DATA)" build/reader --start compiled/shipped/verify-grounded --tokens $(TOKENS)
 
 # The stance reader's adapter, and then its calibration. It resumes.
 STANCE_CREDIT := VAST's training split (Allaway and McKeown, 2020: New York Times comments, labelled by crowd workers), \

@@ -71,14 +71,18 @@ class GroundedVerify(dspy.Module):
         return outcome(**found)
 
     def decided(self, checks: Sequence[Check], answer: str, agrees: float) -> dict[str, Any]:
-        def chance(check: Check, word: float) -> float:
-            """That the whole answer is correct, if that is its worst word's score."""
-            scores = self.calibration.scores(signals_of(check, agrees, word))
-            return scores["correct"] if scores else _uncalibrated(check, word)
+        def chance(check: Check, word: float, is_weakest: bool = True) -> float:
+            """That the sentence is correct, if that is its worst word's score.
+
+            A calibration is fitted on answers' weakest claims. To any other sentence it would be too harsh.
+            """
+            scores, plain = self.calibration.scores(signals_of(check, agrees, word)), _uncalibrated(check, word)
+            if not scores:
+                return plain
+            return scores["correct"] if is_weakest and check.is_claim else max(scores["correct"], plain)
 
         def own_chance(check: Check, word: float) -> float:
-            """A calibration is fitted on answers' weakest claims. To the others it would be too harsh."""
-            return chance(check, word) if check is weakest else max(chance(check, word), _uncalibrated(check, word))
+            return chance(check, word, check is weakest)
 
         weakest = min(checks, key=lambda check: chance(check, check.worst.fault))
         read = [(check, *reported(check, answer, partial(own_chance, check), self.threshold)) for check in checks]

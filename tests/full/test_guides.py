@@ -51,7 +51,7 @@ def test_an_engineer_checks_an_export_and_gates_on_it(follow):
     failed = [claim["statement"] for row in results[:5] for claim in row["claims"] if claim["verdict"] == "incorrect"]
     assert "retrieved_contexts" in found and "sixteen bicycles" in Path("checked.html").read_text()
     assert len(failed) == 2 and "sixteen" in failed[0] and "Water bowls" in failed[1]
-    assert [row["verdict"] for row in results] == ["correct", "incorrect"] * 3  # The last is wrong, as the guide says.
+    assert [row["verdict"] for row in results] == [*["correct", "incorrect"] * 2, "correct", "no_claims"]
 
 
 def test_an_analyst_codes_corrects_and_compiles(follow):

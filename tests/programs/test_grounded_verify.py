@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import veridic
 from veridic.models.ledger import Ledger, recording
+from veridic.programs.calibration import Fit, Line
 from veridic.programs.verify.grounded import GroundedVerify
 
 from support import CONTEXT, QUESTION
@@ -73,6 +74,14 @@ def test_one_reading_marks_the_faulty_words_and_spares_the_other_sentences():
 @pytest.mark.parametrize(("context", "verdict"), [("Thanks again.", "no_claims"), ("Thanks.", "incorrect")])
 def test_a_sentence_that_seems_to_claim_nothing_is_still_checked(context, verdict):
     assert read("Thanks again!", context)[0].verdict == verdict
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [("Thanks again.", "no_claims"), ("The mill opened.", "incorrect")])
+def test_a_strict_calibration_is_for_claims_alone(answer, verdict):
+    program, lines = GroundedVerify(), {"correct": Line(offset=0, weights={}), "incorrect": Line(offset=3, weights={})}
+    program.reader, program.calibration.fit = WordReader(), Fit(scores=lines, confidence=lines)
+    with recording(Ledger()):
+        assert program(answer=answer, context=answer).verdict == verdict
 
 
 @pytest.mark.parametrize(("answer", "verdict"), [("The mill opened.", "incorrect"), ("No thanks.", "no_claims")])

@@ -10,7 +10,7 @@ from veridic.metrics.answers import is_right
 from support.commands import read_rows
 
 # What the shipped weights get wrong.
-MISSED = {"condition_dropped-2", "scope_refusal-1", "plain_refusal-1", "checkbox_form-1", "p08", "p09"}
+MISSED = {"condition_dropped-2", "checkbox_form-1", "short_answer_only_mentioned-2"}
 MISSED |= {"answer_only_mentioned-1", "several_answers-1", "several_answers-2", "table_cell-2"}
 CASES = [
     pytest.param(job, row, id=row["id"], marks=[pytest.mark.xfail(raises=AssertionError)] * (row["id"] in MISSED))

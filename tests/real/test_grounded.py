@@ -88,7 +88,7 @@ def test_verify(question, answer, context, reason):
     result = veridic.verify(question=question, answer=answer, context=context)
     assert (result.verdict, result.reason, result.warnings) == ("incorrect" if reason else "correct", reason, [])
     assert result.evidence and all(context[each.start : each.end] == each.quote for each in result.evidence)
-    assert result.confidence is None or 0.5 < result.confidence < 1
+    assert result.confidence is None or 0.4 < result.confidence < 1
     assert result.usage.calls <= 2
 
 

@@ -20,7 +20,7 @@ from veridic.train.reader.examples import (
 from veridic.train.reader.passages import mixed, pattern
 
 WRITTEN = Path(__file__).parent / "written"
-_MARK = re.compile(
+MARK = re.compile(
     r"\[\[\+(?P<added>.*?)\]\](?!\])|\[\[(?P<right>.*?)\|\|(?P<wrong>.*?)\]\](?!\])|<<(?P<quote>.*?)>>(?!>)", re.DOTALL
 )
 _FAULTS = {0: 48, 1: 42, 2: 10}
@@ -56,7 +56,7 @@ def items_in(record: str) -> Iterator[Item]:
 
 def rendered(reply: str, count: int, draw: Random) -> tuple[str, list[Fault], list[tuple[int, str]]]:
     """The reply with so many of its faults, those faults, and each quote with the end of what it supports."""
-    marks = list(_MARK.finditer(reply))
+    marks = list(MARK.finditer(reply))
     possible = [mark for mark in marks if mark["quote"] is None]
     chosen, text, faults, quotes, done = draw.sample(possible, min(count, len(possible))), "", [], [], 0
     for mark in marks:
@@ -87,7 +87,7 @@ def reply(item: Item, draw: Random, others: Sequence[str] = ()) -> Iterator[Exam
     query, shift = example.query, len(example.query.text) - len(text.rstrip())
     for marks, (start, end) in zip(example.marks, query.claims, strict=True):
         own = [quote for place, quote in quotes if start < place + shift <= end + 1]
-        if own or marks.faults or quotes or not _MARK.search(item.text):
+        if own or marks.faults or quotes or not MARK.search(item.text):
             marks.is_filler = not (own or marks.faults)
         marks.evidence = quoted(query, own) if own else None
         if any(quote in passage for quote in own for passage in item.passages if quote not in "\n".join(passages)):

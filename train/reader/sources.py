@@ -38,6 +38,7 @@ _WRITTEN_REPLIES = {
     "policies support traps": 30,
     "prose retrieved structured": 30,
 }
+_WRITTEN_REFUSALS = 25  # And greetings: the replies that have no mark.
 _WRITTEN_QUESTIONS = {"lookups": 25, "questions retrieved structured prose support traps": 6}
 _WRITTEN_SHORT_ANSWERS = {"lookups": 25}
 
@@ -101,6 +102,8 @@ def written() -> Iterator[Source]:
     others = sorted({each for item in items("support traps", "R") for each in item.passages if len(each) < 300})
     for names, share in _WRITTEN_REPLIES.items():
         yield Source(f"written replies: {names}", share, items(names, "R"), partial(records.reply, others=others))
+    unmarked = [item for item in items("conditions support traps", "R") if not records.MARK.search(item.text)]
+    yield Source("written refusals", _WRITTEN_REFUSALS, unmarked, records.reply)
     for names, share in _WRITTEN_QUESTIONS.items():
         yield Source(f"written questions: {names}", share, items(names, "ALUYCS"), records.question)
     for names, share in _WRITTEN_SHORT_ANSWERS.items():
