@@ -90,7 +90,7 @@ class Scores(Part):
     metric: str
     before: dict[str, Estimate]
     after: dict[str, Estimate]
-    gain: Estimate | None
+    gain: Estimate | None = None
 
 
 class Upgradable(Part):

@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,16 @@ def private_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DSPY_CACHEDIR", str(tmp_path_factory.getbasetemp() / "dspy"))
     for name in [name for name in os.environ if name.endswith("_API_KEY")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def models_released():
+    """Each stays loaded for its next use, and together they would not fit a small machine."""
+    yield
+    if "torch" in sys.modules:
+        from veridic.train.distill.memory import release_models
+
+        release_models()
 
 
 @pytest.fixture(scope="session")

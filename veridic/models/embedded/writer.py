@@ -64,7 +64,10 @@ class Writer:
         if not self._form:
             self.reply.text, self.reply.cut_off = yield from self._free(self._call.max_tokens)
         elif is_bare(self._form):
-            yield from self._label(self._form[0], self._vocabulary.stops[:1])
+            # A model that would open a tag has not chosen an option such as "<5%". So the tag is opened for it.
+            (slot,) = self._form
+            is_taglike = any(option.lstrip().startswith("<") for option in slot.options)
+            yield from self._label(slot, self._vocabulary.stops[:1], opening(slot) * is_taglike)
         else:
             yield from self._fields(self._form)
         self.reply.output_tokens = len(self._tokens) - self.reply.input_tokens
@@ -102,29 +105,13 @@ class Writer:
                     return
             yield from self._fields(slot.parts)
 
-    def _label(self, slot: Slot, end: list[int]) -> Writing:
+    def _label(self, slot: Slot, end: list[int], after: str = "") -> Writing:
         spellings = {option: option for option in slot.options}
         for option in slot.options:
             spellings.setdefault(option[0].upper() + option[1:], option)
         paths = [(option, self._vocabulary.encode(text) + end) for text, option in spellings.items()]
-        shares = yield from self._weigh(paths, [])
-        self.reply.scores = yield from self._without_tags(shares, paths)
+        self.reply.scores = yield from self._weigh(paths, self._vocabulary.encode(after))
         self._put(escape(self._choose(self.reply.scores), [slot.tag]))
-
-    def _without_tags(
-        self, shares: dict[str, float], paths: list[tuple[str, list[int]]]
-    ) -> Generator[list[int], torch.Tensor, dict[str, float]]:
-        """A model that opens a tag has not chosen an option such as "<5%", so that option's next token counts too."""
-        pieces = self._vocabulary.pieces
-        alike = {name: path for name, path in paths if path[1:] and pieces[path[0]].lstrip().startswith(b"<")}
-        if not 0 < len(alike) < len(shares):
-            return shares
-        meant = {}
-        for first in dict.fromkeys(path[0] for path in alike.values()):
-            seconds = list({path[1] for path in alike.values() if path[0] == first})
-            meant[first] = float((yield [*self._tokens, first]).double().softmax(0)[seconds].sum())
-        weights = {name: share * (meant[alike[name][0]] if name in alike else 1) for name, share in shares.items()}
-        return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
     def _weigh(
         self, paths: list[tuple[str, list[int]]], walked: list[int]
