@@ -4,7 +4,6 @@ DSPy's own saved state will not do: it matches fields by position, and assigns a
 address included. Here every key is listed, and a file with any other is refused.
 """
 
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -14,11 +13,10 @@ from veridic.compiled.row_hashes import RowHash
 from veridic.errors import UsageError
 from veridic.metrics.intervals import Estimate
 from veridic.programs.calibration import Fit
-from veridic.settings import Settings
+from veridic.settings import SHIPPED, Settings
 from veridic.versioned import read_versioned
 
 FORMAT = "veridic-program"
-SHIPPED = Path(str(files("veridic.compiled"))) / "shipped"
 
 
 class Part(BaseModel):
@@ -34,7 +32,7 @@ class Stage(Part):
 
 class Model(Part):
     name: str
-    runs: Literal["here", "server", "hosted", "reader", "specialists"]
+    runs: Literal["here", "server", "hosted", "reader", "specialists", "anywhere"]  # The last is DSPy's own state.
     revision: str | None = None
     adapter: str | None = None  # Its revision.
 
@@ -113,12 +111,12 @@ class Artifact(Upgradable):
     method: str
     model: Model
     settings: ProgramSettings
-    optimizer: Optimizer
-    scores: Scores
-    warnings: list[str]
+    optimizer: Optimizer | None = None
+    scores: Scores | None = None
+    warnings: list[str] = Field(default_factory=list)
     stages: dict[str, Stage]
     calibration: Fit | None = None
-    training_rows: list[RowHash]
+    training_rows: list[RowHash] = Field(default_factory=list)
 
 
 def shipped_names() -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 import dspy
 
 from veridic.compiled.artifact import Artifact, Model, read_artifact
+from veridic.compiled.saved_state import saved_program
 from veridic.compiled.stages import apply
 from veridic.compiled.upgrading import upgrade_program
 from veridic.errors import UsageError
@@ -20,15 +21,15 @@ def model_of(settings: Settings) -> Model:
     name = str(settings.model or DEFAULT_MODEL)
     if settings.base_url:
         return Model(name=name, runs="server")
-    if is_hosted(name):
+    if settings.lm is not None or is_hosted(name):
         return Model(name=name, runs="hosted")
     folder = Path(name).expanduser()
     return Model(name=str(folder.resolve()) if folder.is_dir() else name.removeprefix("hf:"), runs="here")
 
 
-def open_program(source: str | Path) -> Artifact:
+def open_program(source: str | Path, method: str | None = None) -> Artifact:
     """The artifact at `source`, once it is known to fit its method."""
-    artifact = read_artifact(source)
+    artifact = saved_program(source, method) or read_artifact(source)
     if artifact.job not in JOBS or artifact.method not in JOBS[artifact.job].methods:
         raise UsageError(f"{source} is for {artifact.job} with {artifact.method}, which this Veridic does not have.")
     upgrade_program(artifact, source)
@@ -70,6 +71,8 @@ def _brought_model(model: Model, settings: Settings) -> str | None:
         return model.name if model.runs == "server" else None
     if model.is_default:
         return None
+    if model.runs == "anywhere":
+        return DEFAULT_MODEL  # Not the reader, which has no use for prompts.
     if model.runs == "server":
         raise UsageError(f"{settings.program} was compiled on a server's {model.name}. Pass --base-url, or a --model.")
     if model.runs == "hosted":
@@ -83,7 +86,7 @@ def apply_on(running: Model, artifact: Artifact, program: dspy.Module, source: o
     """Give `program` what holds of `artifact` on the model that runs. Returns the warnings."""
     same = running.is_like(artifact.model)
     apply(artifact.stages, artifact.calibration if same else None, program, source)
-    if same or artifact.outdated:
+    if same or artifact.outdated or artifact.model.runs == "anywhere":
         return [*filter(None, [artifact.outdated])]
     lost = "Its calibration is not used" if artifact.calibration else "What it gained there may not hold"
     return [f"The program was compiled on {artifact.model.title}. {lost} on {running.title}."]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from veridic.compiled.artifact import SHIPPED, Model, ProgramSettings, Upgradable
+from veridic.compiled.artifact import Model, ProgramSettings, Upgradable
 from veridic.compiled.row_hashes import RowHash
 from veridic.compiled.upgrading import upgrade_student
 from veridic.errors import UsageError
@@ -15,7 +15,7 @@ from veridic.metrics.intervals import Estimate
 from veridic.models.hosted import is_hosted
 from veridic.models.lora import HEADS, NO_ADAPTER, Lora
 from veridic.programs.calibration import Fit
-from veridic.settings import Settings
+from veridic.settings import SHIPPED, Settings
 from veridic.versioned import read_versioned
 
 MANIFEST = "veridic.json"

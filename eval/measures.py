@@ -49,11 +49,29 @@ def _token_efficiency(result: Result) -> float | None:
     return 1 / result.usage.output_tokens if result.usage.output_tokens and not result.error else None
 
 
+def _accuracy_of(stage: str) -> Measure:
+    """Of an earlier stage's stance, to show which stage wins or loses rows."""
+
+    def is_right(result: Result) -> bool | None:
+        step = next((step for step in result.steps if step.stage == stage), None)
+        return None if step is None else step.model_dump()["stance"] == result.input["label"]
+
+    return lambda results: rate([is_right(result) for result in results])
+
+
+def _found_background(result: Result) -> bool | None:
+    checks = [step.model_dump() for step in result.steps if step.stage == "verification"]
+    return any(check["passages"] for check in checks) if checks else None
+
+
 MEASURES: dict[str, Measure] = {
     "error_rate": lambda results: rate([result.error is not None for result in results]),
     "calibration_error": _confidence_calibration,
     "score_calibration_error": _score_calibration,
     "format_ratio": _format_ratio,
+    "first_stance_accuracy": _accuracy_of("baseline"),
+    "revised_stance_accuracy": _accuracy_of("revision"),
+    "background_rate": lambda results: rate([_found_background(result) for result in results]),
     "group_entropy": _mean_of(lambda result: result.entropy.value if result.entropy else None),
     "token_efficiency": _mean_of(_token_efficiency),
     "calls_per_row": _mean_of(lambda result: result.usage.calls),

@@ -45,7 +45,7 @@ def systems_of(methods: Sequence[str], specs: Sequence[str], shared: Mapping[str
         if options.get("base_url") != shared.get("base_url") and (len(servers) > 1 or shared.get("base_url")):
             options["key_variable"] = own.get("key_variable")  # One server's key never goes to another.
         settings = Settings.checked(**options)
-        artifact = None if settings.program is None else open_program(settings.program)
+        artifact = None if settings.program is None else open_program(settings.program, settings.method)
         if artifact:
             settings = with_program(JOBS[artifact.job], settings, artifact)
         made = [each for each in (artifact, student_in(settings.adapter)) if each]

@@ -1,6 +1,6 @@
 """The optimizers' metrics. Each gives a row a score, and says in words what went wrong and in which stage."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from veridic.evidence.quotes import is_invented, marked_quotes
 from veridic.inputs import passages_of
 from veridic.metrics.answers import is_right, references
-from veridic.metrics.trajectory import Judge, support
+from veridic.metrics.trajectory import Relation, Trace
 from veridic.models.markup import without_markers
 
 RIGHTNESS = 0.6  # Of the faithfulness score. It is over half, so that a right row always beats a wrong one.
@@ -85,12 +85,12 @@ class Accuracy:
 
 @dataclass(frozen=True, kw_only=True)
 class Faithfulness(Accuracy):
-    """Rightness, and for the rest the share of the steps' sentences that the evidence supports, as `judge` finds.
+    """Rightness, and for the rest the share of the steps' sentences that the evidence supports, as `support` finds.
 
     A contradicted sentence, an invented quote or a needless abstention loses all of that rest.
     """
 
-    judge: Judge
+    support: Callable[[Trace, Sequence[str]], Mapping[str, Relation | None]]
 
     passing = RIGHTNESS + (1 - RIGHTNESS) / 2
 
@@ -101,7 +101,7 @@ class Faithfulness(Accuracy):
         steps = [step.model_dump() for step in pred.steps]
         retrieved = [passage["text"] for step in steps for passage in step.get("passages", [])]
         passages = [*(passage.text for passage in passages_of(gold[self.evidence])), *retrieved]
-        relations = support([step.get("statements", []) for step in steps], passages, self.judge)
+        relations = self.support([step.get("statements", []) for step in steps], passages)
         for sentence, relation in relations.items():
             if relation != "entailment":
                 verb = "contradicts" if relation == "contradiction" else "does not support"

@@ -10,9 +10,11 @@ import dspy
 from dspy.predict.parameter import Parameter
 from pydantic import BaseModel, ConfigDict
 
+from veridic.programs.calls import disown
+from veridic.programs.leaning import FLOOR, lean_of, logs_of
+from veridic.signatures.anchors import Anchors
 from veridic.types import Step
 
-_FLOOR = 1e-4  # A verdict that got no vote is unlikely, not impossible.
 MARGIN = "margin"
 _warn_once = cache(logging.getLogger(__name__).warning)
 
@@ -45,9 +47,10 @@ class Fit(BaseModel):
 
 
 class Calibration(Parameter):
-    """Saved and loaded with its program. Without a `fit` it changes nothing."""
+    """Saved and loaded with its program. Without a `fit`, it only takes out the lean that shows on its `anchors`."""
 
-    def __init__(self, verdicts: Sequence[str], signals: Sequence[str] | None = None) -> None:
+    def __init__(self, verdicts: Sequence[str], signals: Sequence[str] | None = None, anchors: Anchors = ()) -> None:
+        self.anchors = anchors
         self.verdicts = tuple(verdicts)
         self.signals = tuple(signals or verdicts)
         self.fit: Fit | None = None
@@ -77,6 +80,17 @@ class Calibration(Parameter):
             return None
         return sigmoid(self.fit.confidence[verdict].at({**values, MARGIN: log_odds(scores[verdict])}))
 
+    def evened(self, stage: dspy.Predict, reply: dspy.Prediction, field: str) -> dict[str, Any]:
+        """The `verdict` and `scores` that a deciding stage's reply amounts to."""
+        scores = reply.get("scores")
+        lean = lean_of(stage, self.anchors) if scores and self.anchors and not (self.fit and self._holds) else {}
+        if not lean:
+            return {"verdict": reply[field], "scores": scores}
+        even = softmax({label: log - lean[label] for label, log in logs_of(scores).items()})
+        if (verdict := max(even, key=even.__getitem__)) != reply[field]:
+            disown([reply])
+        return {"verdict": verdict, "scores": even}
+
     def applied(self, prediction: dspy.Prediction) -> dspy.Prediction:
         """For a method whose result is a label, and whose signals are the logarithms of its scores."""
         if self.fit is None or not self._holds:
@@ -87,7 +101,8 @@ class Calibration(Parameter):
             prediction.warnings.append("The model gave no scores, so the program's calibration was not applied.")
             return prediction
         verdict = max(scores, key=scores.__getitem__)
-        confidence, steps = self.confidence(verdict, scores, signals.values), [*prediction.steps, signals]
+        confidence, steps = self.confidence(verdict, scores, signals.values), prediction.steps
+        steps = [*(step for step in steps if step is not signals), signals]
         return dspy.Prediction(
             **dict(prediction) | {"verdict": verdict, "scores": scores, "confidence": confidence, "steps": steps}
         )
@@ -102,6 +117,10 @@ class Calibration(Parameter):
 
     def reset(self) -> None:
         self.fit = None
+
+    def turn_off(self) -> None:
+        """The scores are then the model's own."""
+        self.fit, self.anchors = None, ()
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
         return {"fit": self.fit and self.fit.model_dump()}
@@ -121,7 +140,7 @@ def signals_of(prediction: dspy.Prediction) -> Signals | None:
     if recorded := [step for step in prediction.get("steps") or () if isinstance(step, Signals)]:
         return recorded[-1]
     scores = prediction.get("scores")
-    return Signals(values={name: math.log(max(score, _FLOOR)) for name, score in scores.items()}) if scores else None
+    return Signals(values=logs_of(scores)) if scores else None
 
 
 def softmax(logits: Mapping[str, float]) -> dict[str, float]:
@@ -135,4 +154,4 @@ def sigmoid(logit: float) -> float:
 
 
 def log_odds(probability: float) -> float:
-    return math.log(max(probability, _FLOOR) / max(1 - probability, _FLOOR))
+    return math.log(max(probability, FLOOR) / max(1 - probability, FLOOR))

@@ -21,6 +21,7 @@ class Vote(Step):
     temperature: float | None
     verdict: str | None = None
     answer: str | None = None
+    scores: dict[str, float] | None = None
     error: Failure | None = None
 
 
@@ -68,10 +69,8 @@ class Poll:
             if isinstance(path, RowError):
                 steps.append(Vote(path=number, temperature=temperature, error=path.as_failure()))
             else:
-                steps += [
-                    *path.steps,
-                    Vote(path=number, temperature=temperature, verdict=path.verdict, answer=path.answer),
-                ]
+                cast = {"verdict": path.verdict, "answer": path.answer, "scores": path.get("scores")}
+                steps += [*path.steps, Vote(path=number, temperature=temperature, **cast)]
         counts = self.counts()
         scores = {verdict: counts[verdict] / counts.total() for verdict in verdicts}
         return {"scores": scores, "steps": steps, "warnings": [self._losses()] if self.failures else []}

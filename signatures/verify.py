@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import dspy
 
 from veridic.models.form import Bound
-from veridic.signatures.fields import Paragraph, Question, QuestionAndAnswer, Reasoning
+from veridic.signatures.fields import Question, QuestionAndAnswer, Reasoning
 
 Verdict = Literal["correct", "incorrect"]
 Module = Literal["critical thinking", "self-talk", "step-by-step plan"]
@@ -66,7 +66,7 @@ class ExecutePlan(Given):
     __doc__ = f"{TASK} Go through the plan, compare what it finds with the given answer, and give your verdict."
 
     plan: list[QuestionAndAnswer] = dspy.InputField()
-    reasoning: Paragraph = dspy.OutputField()
+    reasoning: Reasoning = dspy.OutputField()
     verdict: Verdict = dspy.OutputField()
 
 

@@ -56,8 +56,11 @@ class Faults(list[str]):
 class Metered(ChatModel):
     def __init__(self, engine: Engine, allowance: Allowance, faults: Faults | None = None, **sampling: Any) -> None:
         super().__init__(engine, **sampling)
-        self._allowance = allowance
+        self._allowance, self._sampling = allowance, sampling
         self.faults = Faults() if faults is None else faults
+
+    def on(self, engine: Engine) -> "Metered":
+        return Metered(engine, self._allowance, self.faults, **self._sampling)
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         call = super().__call__

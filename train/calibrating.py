@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import dspy
 import numpy as np
@@ -20,29 +20,41 @@ from veridic.train.rows import Labelled
 
 FEWEST_OF_A_VERDICT = 2
 _FOLDS = 5
+_LOST = 0.02  # The least chance that a row is taken to give its gold, so that no one row decides a search.
 _SIGNALS_SAY = 0.5  # In the confidence, against the margin's. The lower, the more rows it takes to heed them.
 
 
 def calibrate(runner: Runner, rows: Sequence[Labelled], seed: int) -> dspy.Module:
-    results = runner.in_order(row.item for row in rows)
-    golds = (row.example.toDict() for row in sorted(rows, key=lambda row: row.item.position))
-    read = [(gold, signals_of(dspy.Prediction(**dict(each)))) for gold, each in zip(golds, results, strict=True)]
     program = runner.program.deepcopy()
     calibration = calibration_of(program)
     assert calibration is not None  # The plan has seen to that.
-    calibration.fit = fit_to(calibration, read, runner.job.decision, seed)
+    calibration.turn_off()
+    results = runner.using(program, runner.lm).in_order(row.item for row in rows)
+    golds = (row.example.toDict() for row in sorted(rows, key=lambda row: row.item.position))
+    read = [(gold, signals_of(dspy.Prediction(**dict(each)))) for gold, each in zip(golds, results, strict=True)]
+    calibration.fit = fit_to(calibration, read, runner.job.decision, seed).fit
     return program
 
 
+class Fitted(NamedTuple):
+    fit: Fit
+    loss: float  # The log-loss on rows that the scores were not fitted on. Every verdict weighs the same.
+
+
 def fit_to(
-    calibration: Calibration, read: Sequence[tuple[Mapping[str, Any], Signals | None]], decision: Decision, seed: int
-) -> Fit:
-    """`read` holds labelled rows, each with the signals that the program gave for it."""
+    calibration: Calibration,
+    read: Sequence[tuple[Mapping[str, Any], Signals | None]],
+    decision: Decision,
+    seed: int,
+    counts: Mapping[str, int] | None = None,
+) -> Fitted:
+    """`read` holds labelled rows, each with the signals that the program gave for it. One without any is a loss."""
     scored = [(gold, signals) for gold, signals in read if signals]
     values, labels = [signals.values for _, signals in scored], [gold["label"] for gold, _ in scored]
     winnable = [is_right(gold, gold["label"], signals.answer) for gold, signals in scored]
     evenness = 0.5 if decision.abstentions else 1.0  # Or two ways to abstain would outweigh answering.
-    return fitted(calibration, values, labels, seed, winnable, evenness)
+    fit, loss = fitted(calibration, values, labels, seed, winnable, evenness, counts)
+    return Fitted(fit, float(np.average([loss, -np.log(_LOST)], weights=[len(scored), len(read) - len(scored)])))
 
 
 def fitted(
@@ -52,24 +64,25 @@ def fitted(
     seed: int,
     winnable: Sequence[bool] | bool = True,
     evenness: float = 1.0,
-) -> Fit:
+    counts: Mapping[str, int] | None = None,
+) -> Fitted:
     """At an `evenness` of 1 every verdict weighs the same in the scores, however rare, and at 0 every row does. The
-    confidence follows the rows as they are.
+    confidence follows the rows as they are, or the `counts` of the verdicts in the rows that they were drawn from.
 
     A row is not `winnable` if its answer is wrong, so that even the gold verdict would not make it right. It counts
     against the confidence, and has no say in the scores.
     """
     usable = np.broadcast_to(winnable, len(labels))
-    counts = Counter(label for label, use in zip(labels, usable, strict=True) if use)
-    rarest = min(calibration.verdicts, key=counts.__getitem__)
-    if counts[rarest] < FEWEST_OF_A_VERDICT:
-        have = f"{rarest} has {counts[rarest]}"
-        raise UsageError(f"calibrate needs {FEWEST_OF_A_VERDICT} scored rows of each verdict, and {have}. Give more.")
+    have = Counter(label for label, use in zip(labels, usable, strict=True) if use)
+    rarest = min(calibration.verdicts, key=have.__getitem__)
+    if have[rarest] < FEWEST_OF_A_VERDICT:
+        lack = f"{rarest} has {have[rarest]}"
+        raise UsageError(f"calibrate needs {FEWEST_OF_A_VERDICT} scored rows of each verdict, and {lack}. Give more.")
     table, gold = np.array([[values[name] for name in calibration.signals] for values in signals]), np.array(labels)
 
     # How often a verdict is right is learned from rows that its scores were not fitted on.
-    chosen, margins = gold.astype(object), np.zeros(len(gold))
-    folds, kept = StratifiedKFold(min(_FOLDS, counts[rarest]), shuffle=True, random_state=seed), np.flatnonzero(usable)
+    chosen, margins, chances = gold.astype(object), np.zeros(len(gold)), np.zeros(len(gold))
+    folds, kept = StratifiedKFold(min(_FOLDS, have[rarest]), shuffle=True, random_state=seed), np.flatnonzero(usable)
     lost = np.array_split(np.flatnonzero(~usable), folds.get_n_splits())
     for (inside, outside), unwinnable in zip(folds.split(kept, gold[kept]), lost, strict=True):
         seen = kept[inside]
@@ -78,9 +91,12 @@ def fitted(
         for row in [*kept[outside], *unwinnable]:
             scores = trial.scores(signals[row]) or {}
             chosen[row] = max(scores, key=scores.__getitem__)
-            margins[row] = log_odds(scores[chosen[row]])
-    confidence = _confidence_lines(calibration, chosen, margins, table, (chosen == gold) & usable)
-    return Fit(scores=_score_lines(calibration.signals, table[kept], gold[kept], evenness), confidence=confidence)
+            margins[row], chances[row] = log_odds(scores[chosen[row]]), scores[gold[row]] * usable[row]
+    even = compute_sample_weight("balanced", gold)
+    worth = even * [counts[label] for label in labels] if counts else np.ones(len(gold))
+    confidence = _confidence_lines(calibration, chosen, margins, table, (chosen == gold) & usable, worth / worth.mean())
+    fit = Fit(scores=_score_lines(calibration.signals, table[kept], gold[kept], evenness), confidence=confidence)
+    return Fitted(fit, float(np.average(-np.log(np.maximum(chances, _LOST)), weights=even)))
 
 
 def _score_lines(names: Sequence[str], table: Array, gold: Array, evenness: float) -> dict[str, Line]:
@@ -98,7 +114,7 @@ def _score_lines(names: Sequence[str], table: Array, gold: Array, evenness: floa
 
 
 def _confidence_lines(
-    calibration: Calibration, chosen: Array, margins: Array, signals: Array, right: Array
+    calibration: Calibration, chosen: Array, margins: Array, signals: Array, right: Array, worth: Array
 ) -> dict[str, Line]:
     """The margin has one slope for all verdicts, and each has its own in the signals.
 
@@ -108,7 +124,7 @@ def _confidence_lines(
     own = np.column_stack([np.ones(len(signals)), (signals - centre) / spread])
     table = np.column_stack([margins, *(own * (chosen == verdict)[:, None] for verdict in calibration.verdicts)])
     typical = table.mean(axis=0)
-    model = LogisticRegression(max_iter=1000).fit([*table, typical, typical], [*right, True, False])
+    model = LogisticRegression(max_iter=1000).fit([*table, typical, typical], [*right, True, False], [*worth, 1, 1])
     slope, blocks = model.coef_[0, 0], model.coef_[0, 1:].reshape(len(calibration.verdicts), -1)
     return {
         verdict: Line(

@@ -3,10 +3,12 @@
 import itertools
 import logging
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
 from io import StringIO
+from pathlib import Path
 
 import dspy
 
@@ -16,26 +18,29 @@ from veridic.compiled import artifact
 from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.errors import UsageError
 from veridic.eval.comparison import Scored, compare
-from veridic.eval.entailment import EntailmentJudge
 from veridic.eval.layout import label
-from veridic.eval.summary import summarise
-from veridic.metrics.feedback import Accuracy, Faithfulness
+from veridic.metrics.feedback import Accuracy
 from veridic.models.adapter import CompactAdapter
 from veridic.models.engine import Engine
 from veridic.models.lm import open_engine
+from veridic.programs.calibration import calibration_of
 from veridic.programs.calls import in_thread
 from veridic.settings import Settings
 from veridic.train.allowance import Allowance, Faults, Metered
 from veridic.train.calibrating import calibrate
-from veridic.train.demos import Chooser
+from veridic.train.demos import Chooser, is_shown
 from veridic.train.findings import failure_warnings, kept_metrics, warnings_for
+from veridic.train.judging import Judging
 from veridic.train.optimizers import OPTIMIZERS
 from veridic.train.plan import Plan
-from veridic.train.search import Search
+from veridic.train.ranking import Ranking
+from veridic.train.search import Search, validation_rows
+from veridic.train.together import Together
 
 # A model that is held to its form is ended at the bound. On a server, a reply that reaches the limit is lost.
 _REFLECTION_TOKENS = {True: 320, False: 2048}
 _SLACK_TOKENS = 512  # For instructions, and for what earlier stages add to a prompt.
+_FEWEST_TO_CALIBRATE = 4  # Rows of each verdict.
 _NOT_KEPT = "No gain: what {} found has a {} of {:.2f}, against {:.2f} without it. The file holds the method as it was."
 
 
@@ -43,9 +48,14 @@ _NOT_KEPT = "No gain: what {} found has a {} of {:.2f}, against {:.2f} without i
 class Compiled:
     artifact: artifact.Artifact
     after: Scored
+    is_new: bool  # Whether it differs from what the compile started with.
+    adapter: str | Path | None
 
 
-def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progress: Progress) -> Compiled:
+def compile_program(
+    runner: Runner, plan: Plan, teacher: Settings | None, progress: Progress, student: Path | None = None
+) -> Compiled:
+    """`student` is the folder for an optimizer that trains."""
     calls = itertools.count(1)
     progress(0, plan.calls)
     scoring, searching = (
@@ -53,25 +63,36 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
         for allowed in (plan.scoring_calls, plan.search_calls)
     )
     teaching = open_engine(teacher) if teacher and plan.uses_teacher else None
-    judge = EntailmentJudge(device=runner.settings.device) if plan.metric == "faithfulness" else None
+    judge = Judging(plan.metric, runner.job, runner.settings)
     before = _scored("before", runner, runner.program, plan, scoring, judge)
     unanswered = [result.error for result in before.results if result.error and result.error.reply is None]
     if len(unanswered) == len(before.results):
         raise UsageError(f"No row got a reply, so there is nothing to compile. {unanswered[0].message}")
-    if OPTIMIZERS[plan.optimizer].calibrates and not any(result.scores for result in before.results):
-        raise UsageError("calibrate needs scores, and this server gives no log-probabilities. Use a method that votes.")
+    optimizer = OPTIMIZERS[plan.optimizer]
+    if not any(result.scores for result in before.results):
+        if optimizer.calibrates:
+            fix = "Use a method that votes."
+            raise UsageError(f"calibrate needs scores, and this server gives no log-probabilities. {fix}")
+        sizes = replace(plan.sizes, validation=plan.sizes.validation * optimizer.validates)
+        plan = replace(plan, sizes=sizes, calibrates=False)
     if teaching:
         teaching.fetch()
-    faults, notes = Faults(), list[str]()
+    faults, notes, given = Faults(), list[str](), runner
     if teacher and not teaching:
         notes.append(f"The teacher was not used: here {plan.optimizer} needs only your labels.")
-    if run := OPTIMIZERS[plan.optimizer].run:
-        search, student = _search(runner, plan, teaching, searching, faults, judge)
+    if guessed := sum(row.is_guessed for row in plan.aside):
+        notes.append(f"{guessed} of the {len(plan.aside)} rows kept aside are scored against grounded's own verdicts.")
+    if run := optimizer.run:
+        search, lm = _search(runner, plan, teaching, searching, faults, judge.metric)
+        run = Together(runner, run, student) if student else run
         with _quiet():  # In a thread, since DSPy holds Ctrl-C back until its calls have ended.
-            optimized = in_thread(_optimized, run, search, student).result()
+            optimized = in_thread(_optimized, run, search, lm).result()
         notes += search.notes
+        if isinstance(run, Together) and run.uses_student:
+            runner = Runner(runner.job, runner.settings.model_copy(update={"adapter": student, "program": None}))
     else:
-        rows = plan.rows[: plan.sizes.validation]
+        rows = [row for row in plan.rows if not is_shown(row, runner.program, runner.job.decision)]
+        rows = rows[: plan.sizes.validation]
         optimized = calibrate(_metered(runner, runner.program, searching, faults), rows, plan.seed)
     searching.check()
 
@@ -81,13 +102,16 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
     after = _scored("after", runner, program, plan, scoring, judge)
     gain = compare([after, before], plan.seed)[0].difference
     failures = list(failure_warnings(before, after, faults, "teacher" if teaching else "model"))
-    if run and gain and gain.value < 0:  # A calibration stays, since it also brings the confidence.
+    is_asked_for = optimizer.calibrates and not runner.settings.calibrated  # A first calibration, for its confidence.
+    if gain and gain.value < 0 and not is_asked_for:
         scores = (each.summary.metrics[each.summary.headline].value for each in (after, before))
         notes.append(_NOT_KEPT.format(plan.optimizer, label(after.summary.headline), *scores))
-        stages, fit, after = stages_of(runner.program), fit_of(runner.program), replace(before, system=after.system)
-        findings, gain = [], None
+        runner, after, findings, gain = given, replace(before, system=after.system), [], None
+        stages, fit = stages_of(runner.program), fit_of(runner.program)
     else:
         findings = list(warnings_for(runner.job, plan, program, after, gain, searching.refused))
+    earlier = given.artifact.training_rows if given.artifact else []
+    is_new = (stages, fit, runner.model) != (stages_of(given.program), fit_of(given.program), given.model)
     made = artifact.Artifact(
         job=runner.job.name,
         method=runner.settings.method or runner.job.default,
@@ -106,11 +130,11 @@ def compile_program(runner: Runner, plan: Plan, teacher: Settings | None, progre
         warnings=[*runner.warnings, *failures, *findings, *notes],
         stages=stages,
         calibration=fit,
-        training_rows=sorted(row.hash for row in plan.rows),
+        training_rows=sorted({*earlier, *(row.hash for row in plan.rows)}),
     )
-    if made.optimizer.calls != plan.calls:
-        progress(made.optimizer.calls, made.optimizer.calls)
-    return Compiled(made, after)
+    if (spent := scoring.spent + searching.spent) != plan.calls:
+        progress(spent, spent)
+    return Compiled(made, after, is_new, runner.settings.adapter)
 
 
 def _metered(runner: Runner, program: dspy.Module, allowance: Allowance, faults: Faults | None = None) -> Runner:
@@ -122,11 +146,10 @@ def _metered(runner: Runner, program: dspy.Module, allowance: Allowance, faults:
 
 
 def _scored(
-    name: str, runner: Runner, program: dspy.Module, plan: Plan, allowance: Allowance, judge: EntailmentJudge | None
+    name: str, runner: Runner, program: dspy.Module, plan: Plan, allowance: Allowance, judge: Judging
 ) -> Scored:
     results = _metered(runner, program, allowance).in_order(row.item for row in plan.aside)
-    summary = summarise(results, job=runner.job.name, metric=runner.job.metric, judge=judge, seed=plan.seed)
-    return Scored("rows kept aside", name, summary, results)
+    return Scored("rows kept aside", name, judge.summary(results, plan.seed), results)
 
 
 def _search(
@@ -135,28 +158,35 @@ def _search(
     teacher: Engine | None,
     allowance: Allowance,
     faults: Faults,
-    judge: EntailmentJudge | None,
+    metric: Accuracy,
 ) -> tuple[Search, Metered]:
     """With the student's LM."""
     assert isinstance(runner.engine, Engine)  # The reader is only ever calibrated.
     decision, student, writer = runner.job.decision, runner.engine, teacher or runner.engine
-    roles = decision.field, decision.evidence, decision.abstentions
     room = sys.maxsize
     if student.window is not None:  # At most half of it, for rows longer than any of these.
         longest = max(student.count(row.inputs.model_dump_json()) for row in [*plan.rows, *plan.aside])
         room = min(student.window // 2, student.window - longest - runner.sampling["max_tokens"] - _SLACK_TOKENS)
+    program, threads = runner.program.deepcopy(), max(1, runner.engine.concurrency // runner.method.width)
+    if calibration := calibration_of(program):
+        calibration.reset()  # It was fitted under other prompts.
+    unseen = [row for row in plan.rows if not is_shown(row, program, decision)]
+    validation, counts = validation_rows(unseen, plan.sizes.validation), Counter(row.verdict for row in plan.rows)
+    rarest = min(sum(row.verdict == verdict for row in validation) for verdict in runner.job.verdicts)
+    calibrates = plan.calibrates and rarest >= _FEWEST_TO_CALIBRATE
     search = Search(
-        program=runner.program,
+        program=program,
+        ranking=Ranking(validation, metric, decision, counts, calibrates, plan.seed, threads),
         rows=plan.rows,
         decision=decision,
-        metric=Accuracy(*roles) if judge is None else Faithfulness(*roles, judge=judge),
+        metric=metric,
         teacher=teacher and Metered(teacher, allowance, faults, **runner.sampling),
         reflector=Metered(writer, allowance, faults, max_tokens=_REFLECTION_TOKENS[writer.bounded]),
         chooser=Chooser(plan.demos, room, student.count, decision),
         probe=student.window is None,
         sizes=plan.sizes,
         seed=plan.seed,
-        threads=max(1, runner.engine.concurrency // runner.method.width),
+        threads=threads,
     )
     return search, Metered(student, allowance, None if teacher else faults, **runner.sampling)
 

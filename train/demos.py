@@ -9,9 +9,16 @@ from typing import Any
 import dspy
 
 from veridic.compiled.stages import plain_demo
+from veridic.evidence.spans import sentences_of
+from veridic.inputs import AnswerInputs
+from veridic.metrics.answers import references
 from veridic.models.adapter import CompactAdapter
+from veridic.programs.answer.base import ANSWERED
+from veridic.programs.answer.candidates import stating
 from veridic.programs.decision import Decision
+from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 from veridic.train.rows import Labelled
+from veridic.train.sqv_steps import in_format, sqv_step
 
 Demo = dict[str, Any]
 Pool = dict[str, dict[str, list[Demo]]]
@@ -24,18 +31,32 @@ def labelled_pool(program: dspy.Module, rows: Sequence[Labelled], decision: Deci
     """Demos made of rows and their gold, for each stage that decides from the row.
 
     With `whole`, only for stages that have no other field. Otherwise a demo leaves out the reasoning, and is shown
-    with a form that does not ask for it.
+    with a form that does not ask for it. But a trace is what `sqv` is, so there code writes one.
     """
     pool: Pool = {name: {} for name, _ in program.named_predictors()}
     for row in rows:
         shown, written = decision.shown(row.inputs), gold_decision(row, decision)
         for name, stage in program.named_predictors() if written else ():
             fields, demo = stage.signature.fields.keys(), {**shown, decision.field: written}
+            if (think := stage.signature.output_fields.get("think")) and not whole:
+                if not (steps := _gold_steps(row, str(written))):
+                    continue
+                demo = {**shown, "think": in_format(think.annotation, steps), decision.field: written}
             if decision.field in stage.signature.output_fields and (
                 fields == demo.keys() if whole else fields >= demo.keys()
             ):
                 pool[name].setdefault(row.verdict, []).append(demo)
     return pool
+
+
+def _gold_steps(row: Labelled, written: str) -> list[dict[str, str]]:
+    """Empty if the context does not hold the row's answer, or two of its `rivals`."""
+    assert isinstance(row.inputs, AnswerInputs)
+    rivals = references({"label": ANSWERED, "reference": row.item.row.columns.get("rivals")})
+    answers = {UNANSWERABLE: [], CONFLICT: rivals[:2]}.get(row.verdict, [written])
+    sentences = sentences_of(row.inputs.context)
+    quoted = [(each, quote.text) for each in answers if (quote := stating(each, row.inputs.question, sentences))]
+    return [sqv_step(row.inputs, quoted)] * (len(quoted) == {UNANSWERABLE: 0, CONFLICT: 2}.get(row.verdict, 1))
 
 
 def gold_decision(row: Labelled, decision: Decision) -> str | None:
@@ -61,7 +82,7 @@ def _same_row(first: Demo, second: Demo) -> bool:
 
 @dataclass(frozen=True)
 class Chooser:
-    """Gives each stage up to `count` demos, of at most `room` tokens in all."""
+    """Gives each stage up to `count` demos, of at most `room` tokens in all. At 0, a stage keeps those it has."""
 
     count: int
     room: int
@@ -75,7 +96,7 @@ class Chooser:
     def drawn(self, program: dspy.Module, pool: Pool, seed: int, *, shuffle: bool = False) -> dspy.Module:
         """A copy of `program` with the pool's first demos of each verdict, or with `shuffle` random ones."""
         program = program.deepcopy()
-        for name, stage in program.named_predictors():
+        for name, stage in program.named_predictors() if self.count else ():
             order = random.Random(seed)
             lists = [order.sample(demos, len(demos)) if shuffle else demos for _, demos in sorted(pool[name].items())]
             stage.demos = self._choose(stage.signature, lists)
@@ -92,7 +113,7 @@ class Chooser:
     def settled(self, program: dspy.Module, pool: Pool) -> dspy.Module:
         """A copy of `program` whose demos fit, with one from `pool` for any verdict that the optimizer dropped."""
         program = program.deepcopy()
-        for name, stage in program.named_predictors():
+        for name, stage in program.named_predictors() if self.count else ():
             own = [plain_demo(stage.signature, demo) for demo in stage.demos]
             lists = {"": own}
             if self.decision.field in stage.signature.output_fields:
@@ -123,6 +144,12 @@ class Chooser:
                 chosen.append(pair[0])
                 room -= pair[1]
         return chosen
+
+
+def is_shown(row: Labelled, program: dspy.Module, decision: Decision) -> bool:
+    """Whether a demo gives the row's verdict away."""
+    shown = decision.shown(row.inputs).items()
+    return any(shown <= demo.items() for stage in program.predictors() for demo in stage.demos)
 
 
 def verdicts_shown(program: dspy.Module, decision: Decision) -> Mapping[str, int]:

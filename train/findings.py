@@ -16,13 +16,14 @@ from veridic.train.demos import gold_decision, verdicts_shown
 from veridic.train.plan import Plan
 from veridic.train.rows import by_verdict
 
+UNSUPPORTED = "unsupported_statements"
 _COSTS = ("error_rate", "calls_per_row", "input_tokens_per_row", "output_tokens_per_row")
 
 
 def kept_metrics(scored: Scored) -> dict[str, Estimate]:
     """Those that are stored and printed. Seconds are not: cached calls would falsify them."""
     metrics = scored.summary.metrics
-    names = [scored.summary.headline, "accuracy", "calibration_error", *TRAJECTORY_RATES, *_COSTS]
+    names = [scored.summary.headline, "accuracy", "calibration_error", *TRAJECTORY_RATES, UNSUPPORTED, *_COSTS]
     return {name: metrics[name] for name in names if name in metrics}
 
 
@@ -58,7 +59,10 @@ def warnings_for(
     if rival := next((name for name, score in constant.items() if score and score.value >= reached), None):
         yield f"The compiled program does no better in {metric} than the rule '{rival}'."
     shown, labelled = verdicts_shown(program, job.decision), by_verdict(plan.rows)
-    for verdict in job.verdicts if plan.demos else ():
+    is_bare = bool(plan.sizes.validation) and not any(stage.demos for stage in program.predictors())
+    if plan.demos and is_bare:
+        yield "The program has no demos: it did best without those that were found."
+    for verdict in job.verdicts if plan.demos and not is_bare else ():
         if verdict not in labelled:
             yield f"No demo shows the verdict {verdict}: no row has that label."
         elif verdict not in shown and not any(gold_decision(row, job.decision) for row in labelled[verdict]):

@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 from veridic.batch.results import to_json
-from veridic.compiled.artifact import SHIPPED
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.splitting import linked, split_of
+from veridic.settings import SHIPPED
 
 ROWS = {
     "answer": {"squad-noisy": 120, "nq": 90, "triviaqa": 30, "confiqa": 24, "faitheval-counterfactual": 110},

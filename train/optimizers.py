@@ -9,6 +9,7 @@ from dspy.teleprompt.gepa.instruction_proposal import InstructionProposer
 
 from veridic.models.adapter import CompactAdapter
 from veridic.models.faults import ROW_FAULTS, as_row_error
+from veridic.train.demos import Pool
 from veridic.train.rows import Labelled, in_turn
 from veridic.train.search import Search, Sizes
 
@@ -20,14 +21,18 @@ def _examples(rows: list[Labelled]) -> list[dspy.Example]:
     return [row.example for row in rows]
 
 
+def _alone(search: Search, pool: Pool) -> dspy.Module:
+    """One set of demos is worth a run only if that gives it a calibration."""
+    program = search.chooser.drawn(search.program, pool, search.seed)
+    return search.best_of([program]) if search.validation else program
+
+
 def _labeled(search: Search) -> dspy.Module:
-    pool = search.labelled()
-    return search.chooser.drawn(search.program, pool, search.seed)
+    return _alone(search, search.labelled())
 
 
 def _bootstrap(search: Search) -> dspy.Module:
-    pool = search.bootstrapped()
-    return search.chooser.drawn(search.program, pool, search.seed)
+    return _alone(search, search.bootstrapped())
 
 
 def _candidates(search: Search, count: int) -> list[dspy.Module]:
@@ -37,14 +42,24 @@ def _candidates(search: Search, count: int) -> list[dspy.Module]:
 
 
 def _random_search(search: Search) -> dspy.Module:
-    return max(_candidates(search, search.sizes.candidates), key=search.score)
+    return search.best_of(_candidates(search, search.sizes.candidates))
+
+
+def _random_search_cost(sizes: Sizes, stages: int) -> tuple[int, int]:
+    return (sizes.candidates + 1) * sizes.validation, 0
 
 
 class _Mipro(dspy.MIPROv2):
-    """MIPROv2 over our sets of demos."""
+    """MIPROv2 over our sets of demos, and by our ranking."""
 
     sets: list[dspy.Module]
-    notes: list[str]
+    search: Search
+
+    def _optimize_prompt_parameters(self, program: Any, instructions: Any, demos: Any, _: Any, *more: Any) -> Any:
+        def evaluate(candidate: dspy.Module, **_: Any) -> dspy.Prediction:
+            return dspy.Prediction(score=100 * self.search.ranking.rate(candidate).merit)
+
+        return super()._optimize_prompt_parameters(program, instructions, demos, evaluate, *more)
 
     def _bootstrap_fewshot_examples(self, program: dspy.Module, *_: Any, **__: Any) -> dict[int, list[Any]]:
         return {
@@ -58,7 +73,8 @@ class _Mipro(dspy.MIPROv2):
         try:
             return dict(super()._propose_instructions(program, *arguments, **options))
         except ROW_FAULTS as error:
-            self.notes.append(f"No instructions were proposed, so only demos were searched. {as_row_error(error)}")
+            cause = as_row_error(error)
+            self.search.notes.append(f"No instructions were proposed, so only demos were searched. {cause}")
             return {number: [stage.signature.instructions] for number, stage in enumerate(program.predictors())}
 
 
@@ -76,8 +92,8 @@ def _mipro(search: Search) -> dspy.Module:
         seed=search.seed,
         track_stats=False,
     )
-    optimizer.sets, optimizer.notes = _candidates(search, _proposals(search.sizes)), search.notes
-    return optimizer.compile(
+    optimizer.sets, optimizer.search = _candidates(search, _proposals(search.sizes)), search
+    compiled = optimizer.compile(
         optimizer.sets[0],
         trainset=_examples(in_turn(search.teaching)[: 2 * _SHOWN_ROWS]),  # Only to describe the data.
         valset=_examples(search.validation),
@@ -86,6 +102,7 @@ def _mipro(search: Search) -> dspy.Module:
         view_data_batch_size=_SHOWN_ROWS,
         program_aware_proposer=False,  # A method's source says little that its instructions do not.
     )
+    return search.best_of([compiled])
 
 
 def _gepa_rows(sizes: Sizes) -> int:
@@ -106,7 +123,7 @@ def _gepa(search: Search) -> dspy.Module:
     start = search.chooser.drawn(search.program, pool, search.seed)
     teaching = in_turn(search.teaching)[: max(2 * search.sizes.validation, _SHOWN_ROWS)]
     compiled = optimizer.compile(start, trainset=_examples(teaching), valset=_examples(search.validation))
-    return search.chooser.settled(compiled, pool)
+    return search.best_of([search.chooser.settled(compiled, pool)])
 
 
 def _simba_steps(sizes: Sizes) -> tuple[int, int]:
@@ -135,30 +152,32 @@ def _simba(search: Search) -> dspy.Module:
     )
     start = search.chooser.drawn(search.program, pool, search.seed)
     compiled = optimizer.compile(start, trainset=_examples(search.validation), seed=search.seed)
-    return search.chooser.settled(compiled, pool)
+    return search.best_of([search.chooser.settled(compiled, pool)])
 
 
 def _simba_cost(sizes: Sizes, stages: int) -> tuple[int, int]:
     steps, batch = _simba_steps(sizes)
     finalists = min(steps, _SIMBA_SAMPLES) + 1
     in_a_step = batch * _SIMBA_SAMPLES + batch * min(batch, _SIMBA_SAMPLES + 1)
-    return steps * in_a_step + finalists * sizes.validation, steps * batch
+    return steps * in_a_step + (finalists + 2) * sizes.validation, steps * batch
 
 
 def _gepa_cost(sizes: Sizes, stages: int) -> tuple[int, int]:
     """It stops only between rounds, and asks a second time for a reflection that fails."""
     rows = _gepa_rows(sizes)
-    return rows + 2 * _SHOWN_ROWS + sizes.validation, 2 * ((rows - sizes.validation) // _SHOWN_ROWS + 1)
+    return rows + 2 * _SHOWN_ROWS + 3 * sizes.validation, 2 * ((rows - sizes.validation) // _SHOWN_ROWS + 1)
 
 
 @dataclass(frozen=True)
 class Optimizer:
     run: Callable[[Search], dspy.Module] | None  # None for the one that searches for nothing.
     # Apart from finding demos: the most rows that it runs, and its calls to write instructions. Given the stages.
-    cost: Callable[[Sizes, int], tuple[int, int]] = lambda sizes, stages: (0, 0)
-    validates: bool = True
+    cost: Callable[[Sizes, int], tuple[int, int]] = lambda sizes, stages: (2 * sizes.validation, 0)
+    validates: bool = True  # Whether it does so even where there is nothing to calibrate.
     teaches: bool = True  # Whether it runs rows to find demos.
     demos: int = 6
+    prompts: Callable[[Sizes], int] = lambda sizes: 0  # The most that it scores by itself. Each has its lean measured.
+    trains: bool = False  # Whether the weights are trained between two runs of it.
 
     @property
     def calibrates(self) -> bool:
@@ -169,12 +188,13 @@ class Optimizer:
 OPTIMIZERS = {
     "labeled": Optimizer(_labeled, validates=False, teaches=False),
     "bootstrap": Optimizer(_bootstrap, validates=False),
-    "random-search": Optimizer(_random_search, lambda sizes, _: (sizes.candidates * sizes.validation, 0)),
+    "random-search": Optimizer(_random_search, _random_search_cost),
     "mipro": Optimizer(
         _mipro,
-        lambda sizes, stages: ((sizes.candidates + 1) * sizes.validation, 3 + stages * _proposals(sizes)),
+        lambda sizes, stages: ((sizes.candidates + 2) * sizes.validation, 3 + stages * _proposals(sizes)),
     ),
-    "gepa": Optimizer(_gepa, _gepa_cost, demos=0),
-    "simba": Optimizer(_simba, _simba_cost),
+    "gepa": Optimizer(_gepa, _gepa_cost, demos=0, prompts=lambda sizes: _gepa_cost(sizes, 1)[1] // 2 + 1),
+    "simba": Optimizer(_simba, _simba_cost, prompts=lambda sizes: _simba_steps(sizes)[0] * (_SIMBA_SAMPLES + 1) + 1),
+    "better-together": Optimizer(_random_search, _random_search_cost, trains=True),
     "calibrate": Optimizer(None, lambda sizes, _: (sizes.validation, 0), teaches=False, demos=0),
 }

@@ -1,6 +1,7 @@
 """How large a compile will be. All that can be refused is refused here, before any call."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import dspy
@@ -14,9 +15,10 @@ from veridic.train.optimizers import OPTIMIZERS
 from veridic.train.rows import FEWEST_ROWS, Labelled, by_verdict, in_turn, set_aside
 from veridic.train.search import PROBES, Sizes
 
-METRICS = ("accuracy", "faithfulness")
+METRICS = ("accuracy", "faithfulness", "hallucination")
 ASIDE_SHARE, FEWEST_ASIDE, MOST_ASIDE = 0.3, 6, 150
 MOST_TO_LEARN_FROM = 500
+TRACES_A_ROW = 5  # That better-together may take to train on, for each row of validation.
 _ASIDE_SHARE_OF_BUDGET = 0.4
 _FULL = Sizes(tries=8, validation=48, candidates=8)  # The tries are for each demo.
 
@@ -31,6 +33,7 @@ class Wishes:
     budget: int | None = None
     seed: int = 0
     teacher: bool = False
+    labels: bool = False  # Whether the reader labels the rows that have no gold.
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Plan:
     search_calls: int  # The most that the optimizer may make.
     scoring_calls: int  # The most that the rows aside take, before and after.
     capped: bool  # False where the calls of a row depend on its length, and no budget was set.
+    calibrates: bool  # Whether candidates can be calibrated, if the model gives scores.
 
     @property
     def calls(self) -> int:
@@ -56,8 +60,13 @@ class Plan:
         return bool(self.sizes.tries or OPTIMIZERS[self.optimizer].cost(self.sizes, 1)[1])
 
 
-def plan_compile(job: Job, method_name: str, rows: list[Labelled], wishes: Wishes, *, probe: bool) -> Plan:
-    """`probe` says that the model's window is unknown, and will be found by trying."""
+def plan_compile(
+    job: Job, method_name: str, rows: list[Labelled], wishes: Wishes, *, probe: bool, learned: Collection[str] = ()
+) -> Plan:
+    """`probe` says that the model's window is unknown, and will be found by trying.
+
+    `learned` are the rows of a program that this compile goes on from.
+    """
     method = job.method(method_name)
     program = method.build()
     gold_suffices = all(labelled_pool(program, rows[:50], job.decision, whole=True).values())
@@ -72,25 +81,35 @@ def plan_compile(job: Job, method_name: str, rows: list[Labelled], wishes: Wishe
     demos = optimizer.demos if wishes.demos is None else wishes.demos
     if optimizer.calibrates:
         _check_calibration(job, method_name, program, rows, demos)
-    if 0 < demos < verdicts or (not demos and name in ("labeled", "bootstrap", "random-search")):
+    if 0 < demos < verdicts or (not demos and name in ("labeled", "bootstrap", "random-search", "better-together")):
         raise UsageError(f"--demos {demos} cannot show all {verdicts} verdicts of these rows. Give {verdicts} or more.")
     if name == "labeled" and not any(labelled_pool(program, rows, job.decision, whole=False).values()):
         raise UsageError(f"These rows' labels make no demo for any stage of {method_name}. Use --optimizer bootstrap.")
-    teaches = demos > 0 and optimizer.teaches and not (gold_suffices and name in ("random-search", "mipro"))
+    teaches = (
+        demos > 0
+        and optimizer.teaches
+        and not (gold_suffices and name in ("random-search", "mipro", "better-together"))
+    )
+    calibration = calibration_of(program)
+    anchors = len(calibration.anchors) if calibration else 0
 
     def sizes_at(scale: float, to_learn_from: int) -> Sizes:
         validation = min(max(4, round(scale * _FULL.validation)), to_learn_from // 2 - 1)
         if optimizer.calibrates:
             validation = max(round(scale * to_learn_from), min(to_learn_from, FEWEST_ROWS))
         tries = max(verdicts, min(round(scale * _FULL.tries * demos), 3 * to_learn_from))
-        return Sizes(tries * teaches, validation * optimizer.validates, max(2, round(scale**0.5 * _FULL.candidates)))
+        validates = optimizer.validates or (calibration is not None and validation >= FEWEST_ROWS)
+        return Sizes(tries * teaches, validation * validates, max(2, round(scale**0.5 * _FULL.candidates)))
 
     def calls_for(sizes: Sizes) -> int:
         runs, reflections = optimizer.cost(sizes, len(program.predictors()))
-        return (sizes.tries + runs + PROBES * (probe and demos > 0)) * method.calls + reflections
+        runs += sizes.tries + PROBES * (probe and demos > 0)
+        if optimizer.trains:
+            runs = 2 * runs + (0 if gold_suffices else TRACES_A_ROW * sizes.validation)
+        return runs * method.calls + reflections + anchors * optimizer.prompts(sizes)
 
-    budget, row_calls = wishes.budget or math.inf, 2 * method.calls
-    least = calls_for(sizes_at(0, len(rows) - FEWEST_ASIDE))
+    budget, row_calls, leans = wishes.budget or math.inf, 2 * method.calls, 2 * anchors
+    least = leans + calls_for(sizes_at(0, len(rows) - FEWEST_ASIDE))
     if least + FEWEST_ASIDE * row_calls > budget:
         needed = least + FEWEST_ASIDE * row_calls
         raise UsageError(
@@ -98,12 +117,17 @@ def plan_compile(job: Job, method_name: str, rows: list[Labelled], wishes: Wishe
         )
     for_scoring = min(budget - least, budget * (_ASIDE_SHARE_OF_BUDGET if teaches or optimizer.validates else 1))
     count = max(FEWEST_ASIDE, int(min(ASIDE_SHARE * len(rows), MOST_ASIDE, for_scoring / row_calls)))
-    rest, aside = set_aside(rows, count, wishes.seed)
+    rest, aside = set_aside(rows, count, wishes.seed, learned)
+    if (count := len(aside)) < FEWEST_ASIDE:
+        raise UsageError(
+            f"The program learned from all but {count} of these rows. Give {FEWEST_ASIDE} or more new ones."
+        )
     rest = _as_they_come(rest) if optimizer.calibrates else in_turn(rest)[:MOST_TO_LEARN_FROM]
     shrinking = (sizes_at(step / 50, len(rest)) for step in range(50, -1, -1))
-    sizes = next(each for each in shrinking if calls_for(each) + count * row_calls <= budget)
-    calls, capped = (calls_for(sizes), count * row_calls), bool(wishes.budget) or not method.readers
-    return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, *calls, capped)
+    sizes = next(each for each in shrinking if calls_for(each) + count * row_calls + leans <= budget)
+    calls, capped = (calls_for(sizes), count * row_calls + leans), bool(wishes.budget) or not method.readers
+    calibrates = calibration is not None and verdicts == len(job.verdicts) and sizes.validation >= FEWEST_ROWS
+    return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, *calls, capped, calibrates)
 
 
 def _check_calibration(job: Job, method: str, program: dspy.Module, rows: list[Labelled], demos: int) -> None:

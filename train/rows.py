@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -14,9 +14,10 @@ from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Item, Row, items_of
 from veridic.compiled.row_hashes import row_hash
 from veridic.errors import RowError, UsageError
+from veridic.eval.benchmarks.base import Row as Columns
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.sampling import stratified_by_label
-from veridic.eval.own_file import own_benchmark
+from veridic.eval.own_file import checked_label, own_benchmark, own_rows
 from veridic.inputs import Inputs
 from veridic.jobs import Job
 from veridic.metrics.answers import references
@@ -25,6 +26,7 @@ from veridic.settings import Settings
 log = logging.getLogger(__name__)
 
 FEWEST_ROWS = 20
+MOST_GUESSED = 650  # As many as a compile can use.
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Labelled:
     inputs: Inputs
     verdict: str
     answers: list[str]
+    is_guessed: bool = False  # Whether its gold is a teacher's.
 
     @property
     def hash(self) -> str:
@@ -59,9 +62,22 @@ def labelled_rows(
     seed: int,
     settings: Settings,
     learned: Collection[str] = (),
+    teacher: Callable[[list[Columns]], list[Columns]] | None = None,
 ) -> list[Labelled]:
-    """The distinct rows of a file or of a benchmark's dev split. Every beginning of them is a stratified sample."""
-    if is_source(source):
+    """The distinct rows of a file or of a benchmark's dev split. Every beginning of them is a stratified sample.
+
+    The `teacher` gives labels to rows that have none.
+    """
+    guessed: list[Columns] = []
+    if is_source(source) and teacher:
+        given = enumerate(own_rows(source, job.name, settings), 1)
+        read = [{"id": number, **row.columns, "label": checked_label(row, job, source)} for number, row in given]
+        own, bare = ([row for row in read if bool(row["label"]) == has] for has in (True, False))
+        random.Random(seed).shuffle(bare)
+        wanted = bare[: max(0, (limit or MOST_GUESSED) - len(own))]
+        guessed = teacher(wanted) if wanted else []
+        rows = [*stratified_by_label(own, seed), *stratified_by_label(guessed, seed)]
+    elif is_source(source):
         rows = stratified_by_label(list(own_benchmark(source, job.name, settings).load("", None)), seed)
     elif benchmark := BENCHMARKS.get(source):
         if benchmark.job != job.name:
@@ -78,10 +94,12 @@ def labelled_rows(
         rows = [row for row in rows if row["label"] in job.verdicts]
     distinct: dict[str, Labelled] = {}
     disputed: dict[str, object] = {}
+    teachers = set(map(id, guessed))
     for item in items_of(map(Row, rows), job.inputs):
         if isinstance(item.inputs, RowError):
             raise UsageError(f"{source}, row {item.row.columns['id']}: {item.inputs}")
-        row = Labelled(item, item.inputs, item.row.columns["label"], references(item.row.columns))
+        columns = item.row.columns
+        row = Labelled(item, item.inputs, columns["label"], references(columns), id(columns) in teachers)
         if distinct.setdefault(row.hash, row).verdict != row.verdict:
             disputed.setdefault(row.hash, item.row.columns["id"])
     if repeats := len(rows) - len(distinct):
@@ -112,12 +130,18 @@ def in_turn(rows: Sequence[Labelled]) -> list[Labelled]:
     return [row for row in chain.from_iterable(zip_longest(*by_verdict(rows).values())) if row]
 
 
-def set_aside(rows: Sequence[Labelled], count: int, seed: int) -> tuple[list[Labelled], list[Labelled]]:
-    """The rows to learn from, and `count` others. A verdict's first row is for learning, and its second is aside."""
-    groups = by_verdict(rows).values()
-    reserved = {id(group[0]) for group in groups}
-    seconds = [group[1] for group in groups if len(group) > 1]
-    aside = {id(row): row for row in [*seconds, *rows] if id(row) not in reserved}
+def set_aside(
+    rows: Sequence[Labelled], count: int, seed: int, learned: Collection[str] = ()
+) -> tuple[list[Labelled], list[Labelled]]:
+    """The rows to learn from, and up to `count` others, none of which the program has `learned` from before.
+
+    A verdict's first row is for learning, and its second is aside. The user's own labels make the better test.
+    """
+    reserved = {id(group[0]) for group in by_verdict(rows).values()}
+    fresh = [row for row in rows if id(row) not in reserved and row.hash not in learned]
+    own = [row for row in fresh if not row.is_guessed]
+    fresh = own if len(own) >= FEWEST_ROWS else fresh
+    aside = {id(row): row for row in [*(group[0] for group in by_verdict(fresh).values()), *fresh]}
     held = dict(list(aside.items())[:count])
     rest = [row for row in rows if id(row) not in held]
     random.Random(seed).shuffle(rest)

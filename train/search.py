@@ -1,17 +1,22 @@
 """What every optimizer is given, and the pool of demos that they draw from."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import dspy
 
 from veridic.compiled.stages import plain_demo
 from veridic.metrics.feedback import Accuracy
 from veridic.models.faults import ROW_FAULTS, as_row_error
+from veridic.programs.calibration import calibration_of
 from veridic.programs.calls import fan_out
 from veridic.programs.decision import Decision
-from veridic.train.demos import Chooser, Demo, Pool, labelled_pool, merged
+from veridic.train.demos import Chooser, Demo, Pool, gold_decision, labelled_pool, merged
+from veridic.train.hinting import Hinting, mentions_hint
+from veridic.train.ranking import Ranking
 from veridic.train.rows import Labelled, by_verdict, in_turn
 
 PROBES = 5
@@ -41,13 +46,12 @@ class Search:
     sizes: Sizes
     seed: int
     threads: int
+    ranking: Ranking
     notes: list[str] = field(default_factory=list)  # What the user should know of how it went.
 
-    @cached_property
+    @property
     def validation(self) -> list[Labelled]:
-        """As balanced as the rows allow, so that a constant verdict cannot win. Each verdict keeps a row to show."""
-        spare = [row for group in by_verdict(self.rows).values() for row in group[(len(group) + 1) // 2 :]]
-        return in_turn(spare)[: self.sizes.validation]
+        return self.ranking.rows
 
     @cached_property
     def teaching(self) -> list[Labelled]:
@@ -57,19 +61,17 @@ class Search:
         middle = sorted(row.length for row in rows)[len(rows) // 2]
         return sorted(rows, key=lambda row: row.length > middle)
 
-    def score(self, program: dspy.Module) -> float:
-        examples = [row.example for row in self.validation]
-        evaluate = dspy.Evaluate(devset=examples, metric=self.metric, num_threads=self.threads, timeout=0)
-        return float(evaluate(program).score)
+    def best_of(self, candidates: Iterable[dspy.Module]) -> dspy.Module:
+        """Of these, of those that were rated before, and of the program as it was given."""
+        for program in [*candidates, self.program]:
+            self.ranking.rate(program)
+        return self.ranking.best().program
 
     def labelled(self) -> Pool:
         return self._fitted(labelled_pool(self.program, self.teaching, self.decision, whole=False))
 
     def bootstrapped(self, sets: int = 1) -> Pool:
-        """The calls of rows that the teacher gets right, enough for `sets` different sets of demos.
-
-        DSPy's BootstrapFewShot takes the first rows that pass, so it is run for each verdict apart.
-        """
+        """The calls of rows that the teacher gets right, enough for `sets` different sets of demos."""
         groups = by_verdict(self.teaching)
         wanted = sets * math.ceil(self.chooser.count / len(groups))
         tries = self.sizes.tries // len(groups)
@@ -86,19 +88,37 @@ class Search:
         return self._fitted(gold) if all(gold.values()) else self.bootstrapped(sets=2)
 
     def _bootstrap(self, rows: list[Labelled], wanted: int, tries: int) -> dict[str, list[Demo]]:
-        if not wanted:
-            return {}
+        """A rare verdict's few rows get more than one try."""
+        found: dict[str, list[Demo]] = {name: [] for name, _ in self.program.named_predictors()}
+        for row in rows[:tries]:
+            if not wanted:
+                break
+            stages = self._taught(row, max(1, min(3, tries // len(rows)))).named_predictors()
+            for name, stage in stages:
+                found[name] += [plain_demo(stage.signature, demo) for demo in stage.demos]
+            wanted -= any(stage.demos for _, stage in stages)
+        return found
+
+    def _taught(self, row: Labelled, tries: int) -> dspy.Module:
+        """The program with the row's calls as its demos, or with none. The teacher sees the gold."""
+
+        def passes(gold: dspy.Example, pred: dspy.Prediction, trace: list[Any]) -> Any:
+            is_clean = pred.well_formed is not False and not any(mentions_hint(dict(reply)) for *_, reply in trace)
+            return is_clean and bool(trace) and self.metric(gold, pred)
+
+        gold, teacher = gold_decision(row, self.decision), self.program.deepcopy()
+        if calibration := calibration_of(teacher):
+            calibration.turn_off()  # A demo must hold the verdict that the model wrote.
+        settings = {"lm": self.teacher, "adapter": gold and Hinting(gold)}
         optimizer = dspy.BootstrapFewShot(
-            lambda gold, pred, trace: pred.well_formed is not False and bool(trace) and self.metric(gold, pred),
+            passes,
             metric_threshold=self.metric.passing,
-            teacher_settings={"lm": self.teacher} if self.teacher else {},
-            max_bootstrapped_demos=wanted,
+            teacher_settings={name: value for name, value in settings.items() if value},
+            max_bootstrapped_demos=1,
             max_labeled_demos=0,  # DSPy's own would show a placeholder as the reasoning.
-            max_rounds=max(1, min(3, tries // len(rows))),  # A rare verdict's few rows get more than one try.
+            max_rounds=tries,
         )
-        compiled = optimizer.compile(self.program, trainset=[row.example for row in rows[:tries]])
-        stages = compiled.named_predictors()
-        return {name: [plain_demo(stage.signature, demo) for demo in stage.demos] for name, stage in stages}
+        return optimizer.compile(self.program, teacher=teacher, trainset=[row.example])
 
     def _fitted(self, pool: Pool) -> Pool:
         """Halve the room until the longest row fits after the longest demos. One that never fits does not count."""
@@ -120,7 +140,14 @@ class Search:
         return pool
 
 
+def validation_rows(rows: list[Labelled], count: int) -> list[Labelled]:
+    """As balanced as the rows allow, so that a constant verdict cannot win. Each verdict keeps a row to show."""
+    return in_turn([row for group in by_verdict(rows).values() for row in group[(len(group) + 1) // 2 :]])[:count]
+
+
 def _overflows(program: dspy.Module, row: Labelled) -> bool:
+    if calibration := calibration_of(program := program.deepcopy()):
+        calibration.turn_off()
     try:
         program(**row.example.inputs())
     except ROW_FAULTS as error:

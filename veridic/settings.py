@@ -1,6 +1,7 @@
 """The options that choose a model and say how it runs, and the folder that holds Veridic's caches."""
 
 import os
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from veridic.errors import UsageError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SHIPPED = Path(str(files("veridic.compiled"))) / "shipped"  # Programs and weights.
 KEY_VARIABLE = "VERIDIC_API_KEY"  # Its own, so that a provider's key never goes to someone else's server.
 
 
@@ -48,6 +50,13 @@ class Settings(BaseModel):
     concurrency: int | None = Field(None, gt=0)
     timeout: float | None = Field(None, gt=0)
 
+    _lm: Any = None
+
+    @property
+    def lm(self) -> Any:
+        """The `dspy.LM` that was given as the model, if one was. `model` is then its name."""
+        return self._lm
+
     @field_validator("map", mode="before")
     @classmethod
     def _pairs(cls, given: Any) -> Any:
@@ -60,6 +69,12 @@ class Settings(BaseModel):
 
     @classmethod
     def checked(cls, **options: Any) -> Self:
+        if isinstance(getattr(lm := options.get("model"), "model", None), str):
+            if other := next((name for name in ("base_url", "adapter") if options.get(name)), None):
+                raise UsageError(f"A dspy.LM says itself where it runs, and on which weights. Drop {other}.")
+            settings = cls.checked(**options | {"model": getattr(lm, "model", None)})
+            settings._lm = lm
+            return settings
         try:
             return cls(**options)
         except ValidationError as error:

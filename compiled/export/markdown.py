@@ -56,6 +56,8 @@ def _changes(name: str, artifact: Artifact, original: str) -> Iterator[str]:
     if changed:
         lines = difflib.ndiff(original.splitlines(), stage.instructions.splitlines())
         yield _fenced("\n".join(line for line in lines if not line.startswith("?")), "diff")
+    if not (artifact.optimizer and scores):
+        return
     facts = [f"optimizer: {artifact.optimizer.name}", f"model: {artifact.model.name}"]
     for side, metrics in (("before", scores.before), ("after", scores.after)):
         if score := metrics.get(scores.metric):

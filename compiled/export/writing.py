@@ -2,53 +2,77 @@
 
 import json
 import logging
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from veridic.compiled.artifact import shipped_names
+import dspy
+
+from veridic.compiled.artifact import Artifact, shipped_names
 from veridic.compiled.export.markdown import as_markdown
 from veridic.compiled.export.messages import describe
 from veridic.compiled.export.promptfoo import as_promptfoo
 from veridic.compiled.loading import build, open_program
 from veridic.errors import UsageError
 from veridic.files import OR_FORCE, write_whole
-from veridic.jobs import JOBS
+from veridic.jobs import JOBS, Job
 from veridic.settings import DEFAULT_MODEL
 
 SUFFIXES = {"messages": ".json", "markdown": ".md", "promptfoo": ".yaml"}
+BATCH = "openai-batch"
 
 
-def export_files(source: str, method_name: str | None, form: str, folder: Path, force: bool = False) -> list[Path]:
+@dataclass(frozen=True)
+class Exported:
+    job: Job
+    method: str
+    program: dspy.Module
+    artifact: Artifact | None
+    sampling: dict[str, Any]
+
+    @property
+    def model(self) -> str | None:
+        """The chat model that it was compiled on."""
+        return self.artifact.model.name if self.artifact and not self.artifact.model.is_default else None
+
+
+def exported(source: str, method_name: str | None) -> Exported:
     """`source` is a compiled program, or a job."""
-    if form not in SUFFIXES:
-        raise UsageError(f"Unknown format {form!r}. Choose from: {', '.join(SUFFIXES)}.")
     if source not in (*JOBS, *shipped_names()) and not Path(source).expanduser().exists():
         raise UsageError(
             f"Cannot read {source}. Name a compiled file, or one of: {', '.join([*JOBS, *shipped_names()])}."
         )
-    artifact = None if source in JOBS and not Path(source).is_file() else open_program(source)
-    if artifact and method_name not in (None, artifact.method):
+    if source in JOBS and not Path(source).is_file():
+        job, name = JOBS[source], method_name or JOBS[source].default
+        return Exported(job, name, job.method(name).build(), None, dict(job.sampling))
+    artifact = open_program(source, method_name)
+    if method_name not in (None, artifact.method):
         raise UsageError(f"{source} is a program for the method {artifact.method}, not {method_name}. Drop --method.")
-    if artifact and artifact.outdated:
+    if artifact.outdated:
         logging.getLogger(__name__).warning(artifact.outdated)
-    job = JOBS[artifact.job if artifact else source]
-    about = {"job": job.name, "method": artifact.method if artifact else method_name or job.default}
-    original = job.method(about["method"]).build()
-    program = build(artifact, source) if artifact else original
-    sampling = {
-        **job.sampling,
-        **(artifact.settings.model_dump(include={"max_tokens"}, exclude_none=True) if artifact else {}),
-    }
-    model = artifact.model.name if artifact and not artifact.model.is_default else DEFAULT_MODEL
-    texts = {}
-    for name, uncompiled in original.named_predictors():
-        stage = describe(program, name, about, sampling)
+    job, limit = JOBS[artifact.job], artifact.settings.model_dump(include={"max_tokens"}, exclude_none=True)
+    return Exported(job, artifact.method, build(artifact, source), artifact, {**job.sampling, **limit})
+
+
+def stage_files(export: Exported, form: str, model: str | None) -> dict[str, str]:
+    """Each file's name and text."""
+    if form not in SUFFIXES:
+        raise UsageError(f"Unknown format {form!r}. Choose from: {', '.join([*SUFFIXES, BATCH])}.")
+    texts, about = {}, {"job": export.job.name, "method": export.method}
+    for name, uncompiled in export.job.method(export.method).build().named_predictors():
+        stage = describe(export.program, name, about, export.sampling)
         if form == "markdown":
-            text = as_markdown(stage, artifact, uncompiled.signature.instructions)
+            text = as_markdown(stage, export.artifact, uncompiled.signature.instructions)
         elif form == "promptfoo":
-            text = as_promptfoo(stage, model)
+            text = as_promptfoo(stage, model or export.model or DEFAULT_MODEL)
         else:
             text = json.dumps(stage, indent=2, ensure_ascii=False)
-        texts[folder / f"{name}{SUFFIXES[form]}"] = text.rstrip("\n") + "\n"
+        texts[f"{name}{SUFFIXES[form]}"] = text
+    return texts
+
+
+def write_files(named: dict[str, str], folder: Path, force: bool) -> list[Path]:
+    texts = {folder / name: text.rstrip("\n") + "\n" for name, text in named.items()}
     try:
         for path, text in texts.items():  # An export is made to be filled in, so even ours may hold someone's work.
             if not force and path.exists() and path.read_bytes() not in (b"", text.encode()):

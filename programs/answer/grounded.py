@@ -33,6 +33,7 @@ from veridic.programs.calls import ask, fan_out
 from veridic.programs.outcome import outcome
 from veridic.programs.questions import posed, wants_yes_or_no
 from veridic.programs.scoring import odds, scores_of
+from veridic.programs.unaided import lacks_model, on_own_model
 from veridic.signatures import grounded
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 
@@ -63,6 +64,8 @@ class GroundedAnswer(AnswerProgram):
         self.calibration = Calibration(VERDICTS, SIGNALS)
 
     def solve(self, row: AnswerInputs) -> dspy.Prediction:
+        if lacks_model(self):
+            return on_own_model(self, "answer", **dict(row) | {"choices": row.choices or None})
         question, sentences = posed(row.question, row.history), sentences_of(row.context)
         if getattr(dspy.settings.lm, "reads_data", False):
             doubt_if_foreign(row.question, joined(sentences[:50]))

@@ -3,7 +3,6 @@
 import dspy
 
 from veridic.inputs import StanceInputs
-from veridic.programs.outcome import outcome
 from veridic.programs.stance.base import Reading, StanceProgram
 from veridic.signatures.stance import ReasonThenLabel
 
@@ -16,4 +15,4 @@ class CotStance(StanceProgram):
     def read(self, row: StanceInputs) -> dspy.Prediction:
         reply = self.consult(self.reason, row)
         steps = [Reading(stage="reasoning", stance=reply.stance, reasons=reply.reasoning)]
-        return outcome(target=row.target, verdict=reply.stance, scores=reply.get("scores"), steps=steps)
+        return self.decided(self.reason, reply, row, steps=steps)

@@ -3,7 +3,6 @@
 import dspy
 
 from veridic.inputs import StanceInputs
-from veridic.programs.outcome import outcome
 from veridic.programs.stance.base import StanceProgram
 from veridic.signatures.stance import LabelDirectly
 
@@ -14,5 +13,4 @@ class DirectStance(StanceProgram):
         self.label = dspy.Predict(LabelDirectly)
 
     def read(self, row: StanceInputs) -> dspy.Prediction:
-        reply = self.consult(self.label, row)
-        return outcome(target=row.target, verdict=reply.stance, scores=reply.get("scores"))
+        return self.decided(self.label, self.consult(self.label, row), row)

@@ -16,6 +16,7 @@ from veridic.programs.scoring import odds, scores_of
 from veridic.programs.stance.base import VERDICTS
 from veridic.programs.stance.codebook import entries_of
 from veridic.programs.stance.views import as_target
+from veridic.programs.unaided import lacks_model, on_own_model
 from veridic.reader.readings import Query
 from veridic.reader.wording import Wording
 from veridic.signatures.grounded import AS_A_SIDE, JudgeClaim, JudgeTopic
@@ -34,7 +35,7 @@ _ON_TOPIC = -5.0
 class GroundedStance(dspy.Module):
     """A text takes a side if that scores highest; with a `threshold`, if the likelier side scores that much.
 
-    Without a `reader`, the stages ask the LM.
+    Without a `reader`, the stages ask any LM.
     """
 
     def __init__(self, codebook: Mapping[str, Any] | None = None, threshold: float | None = None) -> None:
@@ -48,6 +49,8 @@ class GroundedStance(dspy.Module):
         self.calibration = Calibration(VERDICTS, SIDES)
 
     def forward(self, text: str, target: str) -> dspy.Prediction:
+        if lacks_model(self):
+            return on_own_model(self, "stance", text=text, target=target)
         row = StanceInputs.read({"text": text, "target": target})
         described = self.described(row)
         if self.reader:

@@ -8,7 +8,6 @@ from pydantic import Field
 from veridic.errors import UsageError
 from veridic.inputs import StanceInputs
 from veridic.programs.calls import disown, fan_out
-from veridic.programs.outcome import outcome
 from veridic.programs.stance.base import Reading, StanceProgram
 from veridic.signatures.perspectives import GENERIC, PERSPECTIVES, Perspective
 from veridic.signatures.stance import AnswerVerification, AskVerification, Baseline, CrossCheck, FinalStance, Revise
@@ -70,12 +69,12 @@ class Mpv(StanceProgram):
             steps.append(Reading(stage="revision", **reading))
             earlier.append(revised)
         final = self.consult(self.decide, row, checks=_columns(checks, "question", "answer"), reading=reading)
-        disown(reply for reply in earlier if reply.stance != final.stance)
-        undocumented = self.knowledge is None and self.ablation not in ("no-rag", "no-documents")
-        warnings = ["No knowledge was given, so the questions were answered without documents."] * undocumented
-        return outcome(
-            target=row.target, verdict=final.stance, scores=final.get("scores"), steps=steps, warnings=warnings
-        )
+        undocumented = self.ablation not in ("no-rag", "no-documents") and not any(each.passages for each in checks)
+        cause = "No knowledge was given" if self.knowledge is None else "The knowledge has nothing on this row"
+        warnings = [f"{cause}, so the questions were answered without documents."] * undocumented
+        decided = self.decided(self.decide, final, row, steps=steps, warnings=warnings)
+        disown(reply for reply in earlier if reply.stance != decided.verdict)
+        return decided
 
     def verify(self, row: StanceInputs, reading: dict[str, str], perspective: Perspective) -> Verification:
         check = Verification(perspective=perspective.name, question=perspective.unrelated)
@@ -83,13 +82,18 @@ class Mpv(StanceProgram):
             point = f"{perspective.name}: {perspective.tests}"
             check.question = self.consult(self.question, row, first_reading=reading, point_to_test=point).question
         if self.ablation != "no-rag":
-            check.passages = [] if self.knowledge is None else self.knowledge.search(check.question, self.passages)
+            check.passages = self.retrieved(f"{row.target}: {check.question}")  # A question may say only "it".
             documents = [passage.text for passage in check.passages]
             check.answer = self.consult(self.answer, row, documents=documents, question=check.question).answer
         if self.ablation != "no-revision":
             found = {"question": check.question, "answer": check.answer or "", "look_for": perspective.looks_for}
             check.finding = self.consult(self.cross_check, row, first_reading=reading, **found).finding
         return check
+
+    def retrieved(self, query: str) -> list[Passage]:
+        if self.knowledge is None:
+            return []
+        return list(getattr(self.knowledge, "relevant", self.knowledge.search)(query, self.passages))
 
 
 def _columns(checks: list[Verification], *names: str) -> list[dict[str, str]]:

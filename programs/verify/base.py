@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from operator import itemgetter
+from statistics import fmean
 from typing import Any
 
 import dspy
 
 from veridic.inputs import VerifyInputs
-from veridic.programs.calibration import Calibration
+from veridic.programs.calibration import Calibration, Signals
 from veridic.programs.decision import Decision
+from veridic.programs.leaning import logs_of
 from veridic.programs.outcome import Claiming, outcome
 from veridic.programs.voting import Path, poll
+from veridic.signatures import anchors
 from veridic.signatures.fields import QuestionAndAnswer
+from veridic.types import Step
 
 VERDICTS = ("correct", "incorrect")
 PAPER_TEMPERATURES = (0.1, 0.2, 0.3, 0.4, 0.5)
@@ -30,7 +34,7 @@ class VerifyProgram(dspy.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.calibration = Calibration(VERDICTS)
+        self.calibration = Calibration(VERDICTS, anchors=anchors.VERIFY)
 
     def forward(self, answer: str, context: Any, question: str | None = None, history: Any = None) -> dspy.Prediction:
         row = VerifyInputs.read({"question": question, "answer": answer, "context": context, "history": history})
@@ -41,6 +45,9 @@ class VerifyProgram(dspy.Module):
 
     def check(self, given: dict[str, Any]) -> dspy.Prediction:
         raise NotImplementedError
+
+    def judged(self, stage: dspy.Predict, reply: dspy.Prediction, steps: Sequence[Step] = ()) -> dspy.Prediction:
+        return outcome(**self.calibration.evened(stage, reply, "verdict"), steps=steps)
 
 
 def shown(row: VerifyInputs) -> dict[str, Any]:
@@ -54,4 +61,8 @@ DECISION = Decision("verdict", evidence="context", shown=shown, read=itemgetter(
 def by_majority(path: Path, temperatures: Sequence[float], stop_early: bool) -> dspy.Prediction:
     """A tie is `incorrect`: an answer that half the votes doubt has not been verified."""
     votes = poll(path, temperatures, stop_early)
-    return outcome(verdict=votes.majority(tie="incorrect"), **votes.record(VERDICTS))
+    verdict, record = votes.majority(tie="incorrect"), votes.record(VERDICTS)
+    if all(path.scores for path in votes.cast):  # They tell a calibration more than a count of five votes does.
+        means = {name: fmean(logs_of(path.scores)[name] for path in votes.cast) for name in VERDICTS}
+        record["steps"].append(Signals(values=means))
+    return outcome(verdict=verdict, **record)

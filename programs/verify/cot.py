@@ -5,7 +5,7 @@ from typing import Any
 import dspy
 
 from veridic.programs.calls import ask
-from veridic.programs.outcome import Reasoned, outcome
+from veridic.programs.outcome import Reasoned
 from veridic.programs.verify.base import VerifyProgram
 from veridic.signatures.verify import ReasonThenJudge
 
@@ -21,4 +21,4 @@ class CotVerify(VerifyProgram):
 
     def path(self, given: dict[str, Any], sample: int | None, temperature: float | None) -> dspy.Prediction:
         reply = ask(self.reason, given, temperature=temperature, sample=sample)
-        return outcome(verdict=reply.verdict, scores=reply.get("scores"), steps=[Reasoned(reasoning=reply.reasoning)])
+        return self.judged(self.reason, reply, [Reasoned(reasoning=reply.reasoning)])

@@ -5,7 +5,6 @@ from typing import Any
 import dspy
 
 from veridic.programs.calls import ask
-from veridic.programs.outcome import outcome
 from veridic.programs.verify.base import Findings, VerifyProgram
 from veridic.signatures.verify import AnswerSubQuestions, Decompose, JudgeFromFindings
 from veridic.types import Step
@@ -31,4 +30,4 @@ class Decomposition(VerifyProgram):
         findings = ask(self.look_up, {"context": context, "sub_questions": parts}, temperature=heat).findings
         reply = ask(self.judge, {"findings": findings, **given}, temperature=heat)
         steps = [Split(sub_questions=parts), Findings(stage="answer", findings=findings)]
-        return outcome(verdict=reply.verdict, scores=reply.get("scores"), steps=steps)
+        return self.judged(self.judge, reply, steps)

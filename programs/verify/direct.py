@@ -5,7 +5,6 @@ from typing import Any
 import dspy
 
 from veridic.programs.calls import ask
-from veridic.programs.outcome import outcome
 from veridic.programs.verify.base import VerifyProgram
 from veridic.signatures.verify import JudgeDirectly
 
@@ -17,5 +16,4 @@ class DirectVerify(VerifyProgram):
         self.judge = dspy.Predict(JudgeDirectly)
 
     def check(self, given: dict[str, Any]) -> dspy.Prediction:
-        reply = ask(self.judge, given, temperature=self.temperature)
-        return outcome(verdict=reply.verdict, scores=reply.get("scores"))
+        return self.judged(self.judge, ask(self.judge, given, temperature=self.temperature))

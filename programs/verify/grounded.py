@@ -17,6 +17,7 @@ from veridic.programs.calibration import Calibration, Signals, sigmoid
 from veridic.programs.calls import fan_out
 from veridic.programs.outcome import outcome
 from veridic.programs.questions import posed
+from veridic.programs.unaided import lacks_model, on_own_model
 from veridic.programs.verify.base import VERDICTS
 from veridic.programs.verify.by_chat import ByChat
 from veridic.programs.verify.by_reader import ByReader
@@ -38,7 +39,7 @@ _REPLYS_SAY = 0.25  # Against that of its worst word, where there is no calibrat
 
 
 class GroundedVerify(dspy.Module):
-    """A claim is `correct` if that scores `threshold` or more. Without a `reader`, the stages ask the LM."""
+    """A claim is `correct` if that scores `threshold` or more. Without a `reader`, the stages ask any LM."""
 
     def __init__(self, threshold: float = 0.5) -> None:
         super().__init__()
@@ -50,6 +51,8 @@ class GroundedVerify(dspy.Module):
         self.calibration = Calibration(VERDICTS, SIGNALS)
 
     def forward(self, answer: str, context: Any, question: str | None = None, history: Any = None) -> dspy.Prediction:
+        if lacks_model(self):
+            return on_own_model(self, "verify", answer=answer, context=context, question=question, history=history)
         row = VerifyInputs.read({"question": question, "answer": answer, "context": context, "history": history})
         lines, question = lines_of(row.context), posed(row.question, row.history)
         judge: Judge = ByReader(self.reader, question, row.answer) if self.reader else ByChat(self, row)

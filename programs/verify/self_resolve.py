@@ -7,7 +7,7 @@ from typing import Any
 import dspy
 
 from veridic.programs.calls import ask
-from veridic.programs.outcome import Reasoned, outcome
+from veridic.programs.outcome import Reasoned
 from veridic.programs.verify.base import PAPER_TEMPERATURES, Findings, VerifyProgram, by_majority
 from veridic.signatures.verify import MODULES, ExecutePlan, PlanCheck, SelectModule
 from veridic.types import Step
@@ -40,4 +40,4 @@ class SelfResolve(VerifyProgram):
             Findings(findings=plan),
             Reasoned(stage="execute", reasoning=reply.reasoning),
         ]
-        return outcome(verdict=reply.verdict, steps=steps)
+        return self.judged(self.execute, reply, steps)

@@ -10,10 +10,11 @@ import pytest
 from dspy.utils import DummyLM
 
 import veridic
-from veridic.compiled.artifact import SHIPPED, read_artifact, shipped_names
+from veridic.compiled.artifact import read_artifact, shipped_names
 from veridic.compiled.row_hashes import row_hash
 from veridic.compiled.stages import apply, stages_of
 from veridic.jobs import JOBS
+from veridic.settings import SHIPPED
 
 from support import ROWS
 from support.commands import read_rows, write_rows

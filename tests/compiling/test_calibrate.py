@@ -13,17 +13,16 @@ from veridic.programs.calibration import Calibration
 from veridic.programs.stance.direct import DirectStance
 from veridic.train.calibrating import fitted
 
-from support.labelled import label_of, labelled, oracle
-from support.server import completion
+from support import labelled as labelled_rows
+from support.labelled import labelled, oracle
+from support.server import prompt_of
 
 CALIBRATE = ["--optimizer", "calibrate"]
 
 
 def leaning(body):
-    labels = ["favor", "against", "neutral"] if "<target>" in str(body) else ["correct", "incorrect"]
-    weights = {label: (1 + (label == label_of(body))) * (10 if label == labels[0] else 1) for label in labels}
-    tops = [{"token": label, "logprob": math.log(weight / sum(weights.values()))} for label, weight in weights.items()]
-    return completion(labels[0], logprobs=[{**tops[0], "top_logprobs": tops}])
+    """Only on the user's kind of row, so that nothing but a calibration can take it out."""
+    return labelled_rows.leaning(body, lean=10 if "cue-" in prompt_of(body) else 1)
 
 
 @pytest.fixture
@@ -37,7 +36,7 @@ def test_a_lean_is_removed_at_one_call_a_row(cli, server, compile_, job):
     server.script = leaning
     _, program = compile_(job, *CALIBRATE, rows=labelled(job, 60))
     before, after = (program["scores"][side]["accuracy"]["value"] for side in ("before", "after"))
-    assert (before <= 0.5, after, program["warnings"], len(server.requests)) == (True, 1, [], 60)
+    assert (before <= 0.5, after, program["warnings"], len(server.requests)) == (True, 1, [], 60 + 12)
     for row in cli(job, "rows.jsonl", "--program", "program.json", *server.flags).rows:
         assert row["verdict"] == row["input"]["label"] == max(row["scores"], key=row["scores"].get)
         assert 0.8 < row["confidence"] < 1
@@ -53,7 +52,7 @@ def test_a_confidence_is_as_often_right_as_it_says_on_new_rows():
     draw, calibration = random.Random(0), Calibration(["yes", "no"], ["signal", "noise"])
     labels = draw.choices(["yes", "no"], [4, 1], k=4000)
     signals = [{"signal": draw.gauss(7 + 1.5 * (label == "yes"), 1), "noise": draw.random()} for label in labels]
-    calibration.fit = fitted(calibration, signals[:1000], labels[:1000], 0)
+    calibration.fit = fitted(calibration, signals[:1000], labels[:1000], 0).fit
     stated = []
     for values, label in zip(signals[1000:], labels[1000:], strict=True):
         scores = calibration.scores(values)
@@ -130,8 +129,8 @@ def test_a_damaged_calibration_is_refused(cli, server, calibrated, damage):
 
 def test_the_least_budget_is_enough(server, compile_):
     server.script, rows = leaning, labelled("stance", 90, ["favor"] * 16 + ["against", "neutral"])
-    assert compile_("stance", *CALIBRATE, "--budget", 31, rows=rows)[0].refused("needs 32")
-    assert compile_("stance", *CALIBRATE, "--budget", 32, rows=rows)[1]["optimizer"]["calls"] == 32
+    assert compile_("stance", *CALIBRATE, "--budget", 55, rows=rows)[0].refused("needs 56")
+    assert compile_("stance", *CALIBRATE, "--budget", 56, rows=rows)[1]["optimizer"]["calls"] == 56 - 12
 
 
 @pytest.mark.parametrize(
@@ -153,8 +152,8 @@ def test_a_wrong_answer_lowers_the_confidence_and_leaves_the_scores():
     draw, calibration = random.Random(0), Calibration(["yes", "no"], ["signal"])
     labels = ["yes", "no"] * 100 + ["yes"] * 100
     signals = [{"signal": draw.gauss(3 * (label == "yes"), 1)} for label in labels]
-    without = fitted(calibration, signals[:200], labels[:200], 0)
-    fit = fitted(calibration, signals, labels, 0, winnable=[True] * 200 + [False] * 100)
+    without = fitted(calibration, signals[:200], labels[:200], 0).fit
+    fit = fitted(calibration, signals, labels, 0, winnable=[True] * 200 + [False] * 100).fit
     assert fit.scores == without.scores
     clear = {"margin": 3, "signal": 3}
     assert fit.confidence["yes"].at(clear) < without.confidence["yes"].at(clear) - 1

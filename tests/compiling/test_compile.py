@@ -18,7 +18,7 @@ from support.labelled import label_of, labelled, learner, oracle, saying
 from support.server import ScriptedServer, failure, fill, prompt_of
 
 METHODS = [(job.name, name) for job in JOBS.values() for name in job.methods if name != "grounded"]
-OF_PROMPTS = [name for name, optimizer in OPTIMIZERS.items() if not optimizer.calibrates]
+OF_PROMPTS = [name for name, optimizer in OPTIMIZERS.items() if not (optimizer.calibrates or optimizer.trains)]
 
 
 def demos(program, stage):
@@ -43,11 +43,11 @@ def test_every_method_compiles_and_runs_with_its_demos(cli, server, compile_, jo
 def test_each_optimizer_finds_the_gain_within_its_budget(server, compile_, optimizer):
     server.script = learner
     done, program = compile_(
-        "stance", "--optimizer", optimizer, "--budget", 200, "--no-cache", rows=labelled("stance", 50)
+        "stance", "--optimizer", optimizer, "--budget", 300, "--no-cache", rows=labelled("stance", 50)
     )
     scores = program["scores"]
     assert (scores["after"]["accuracy"]["value"], scores["gain"]["low"] > 0, program["warnings"]) == (1, True, [])
-    assert len(server.requests) == program["optimizer"]["calls"] <= 200
+    assert len(server.requests) == program["optimizer"]["calls"] <= 300
     assert re.fullmatch(
         r"(?s)\s*before +after.*Gain in macro F1: \+0\.\d+, .*Tokens a row: .*\(\+?-?[\d,]+\)\.\n", done.out
     )
@@ -78,8 +78,8 @@ def test_the_budget_holds_even_if_an_optimizer_overruns(server, compile_, monkey
 
     greedy = replace(OPTIMIZERS["random-search"], cost=lambda sizes, stages: (10, 0))
     monkeypatch.setitem(OPTIMIZERS, "random-search", greedy)
-    done, _ = compile_("stance", "--optimizer", "random-search", "--budget", 30, "--no-cache")
-    assert ("limit of calls" in done.err, len(server.requests) <= 30) == (True, True)
+    done, _ = compile_("stance", "--optimizer", "random-search", "--budget", 54, "--no-cache")
+    assert ("limit of calls" in done.err, len(server.requests) <= 54) == (True, True)
 
 
 @pytest.mark.parametrize("optimizer", OF_PROMPTS)
@@ -149,7 +149,7 @@ def test_demos_that_harm_are_not_written(server, compile_, optimizer):
     server.script = lambda body: fill(body) if len(body["messages"]) > 1 else oracle(body)
     done, program = compile_("stance", "--optimizer", optimizer)
     assert (demos(program, "label"), program["scores"]["after"]["accuracy"]["value"]) == ([], 1)
-    assert "against 1.00 without it" in done.err and "Use it with" not in done.err
+    assert "No gain" in done.err and "Use it with" not in done.err
 
 
 def test_a_teacher_writes_and_reflects_on_its_own_server_with_its_own_key(server, compile_, monkeypatch):

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from veridic.compiled.artifact import SHIPPED
 from veridic.eval.benchmarks.catalog import BENCHMARKS
+from veridic.settings import SHIPPED
 from veridic.train.stance_rows import VAST_ROWS, is_held_out, posts, vast_rows
 
 from support.commands import read_rows

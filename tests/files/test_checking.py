@@ -46,7 +46,9 @@ def test_a_labelled_sheet_gives_agreement_and_corrected_shares_without_a_model(s
     done = cli("eval", "sheet.csv", "--min", "krippendorff_alpha=0.8")
     assert (done.status, server.requests) == (1, [])
     words = " ".join(done.out.split())
-    assert all(part in words for part in ("Verdict accuracy 0.75", "alpha 0.47", "incorrect 25.0% 50.0% (50.0% to 50.0%)"))
+    assert all(
+        part in words for part in ("Verdict accuracy 0.75", "alpha 0.47", "incorrect 25.0% 50.0% (50.0% to 50.0%)")
+    )
 
 
 def test_a_sheet_is_tied_to_its_results(sheet, cli, server):

@@ -8,9 +8,9 @@ import pytest
 
 import veridic
 from veridic.batch.runner import Runner
-from veridic.compiled.artifact import SHIPPED, read_artifact
+from veridic.compiled.artifact import read_artifact
 from veridic.jobs import JOBS
-from veridic.settings import Settings
+from veridic.settings import SHIPPED, Settings
 
 from support import CONTEXT, QUESTION
 

@@ -8,7 +8,6 @@ from peft import PeftModel
 from transformers import AutoModel, AutoTokenizer
 
 import veridic
-from veridic.compiled.artifact import SHIPPED
 from veridic.errors import RowError
 from veridic.models.hub import ModelFiles
 from veridic.models.lora import Lora
@@ -16,6 +15,7 @@ from veridic.reader import weights
 from veridic.reader.readings import Query
 from veridic.reader.tokens import padded, vocabulary_in
 from veridic.reader.wording import BASE
+from veridic.settings import SHIPPED
 
 from support import CONTEXT
 from support.precisions import NARROW

@@ -1,8 +1,9 @@
 """Labelled rows that carry a cue to their label, and scripted models that read it."""
 
+import math
 import re
 
-from support.server import fill, prompt_of
+from support.server import completion, fill, prompt_of
 
 CUES = {
     "answer": {"answered": "oak", "unanswerable": "elm", "conflict": "ash"},
@@ -52,3 +53,22 @@ def learner(body):
         return fill(body, new_instruction="Read the cue.", proposed_instruction="Read the cue.")
     taught = len(body["messages"]) > 1 or "Read the cue." in prompt_of(body)
     return oracle(body) if taught else fill(body)
+
+
+def scored(body, weights):
+    """A reply with the likeliest label, and the log-probabilities of all."""
+    best, total = max(weights, key=weights.get), sum(weights.values())
+    before, label, after = saying(body, best).rpartition(best)
+    if not label:
+        return after
+    tops = [{"token": name, "logprob": math.log(weight / total)} for name, weight in weights.items()]
+    chosen = next(top for top in tops if top["token"] == best)
+    tokens = [{"token": before, "logprob": 0}] * bool(before) + [{**chosen, "top_logprobs": tops}]
+    return completion(before + label + after, logprobs=tokens)
+
+
+def leaning(body, lean=10, sight=2):
+    """It likes the first label `lean` times too much, and the one that a row's cue gives `sight` times more."""
+    labels = list(CUES["stance" if "<target>" in prompt_of(body) else "verify"])
+    seen = label_of(body) if "cue-" in prompt_of(body) else None
+    return scored(body, {each: (sight if each == seen else 1) * (lean if each == labels[0] else 1) for each in labels})

@@ -8,14 +8,13 @@ import typer
 
 import veridic
 from veridic.cli.main import app
-from veridic.compiled.artifact import SHIPPED
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.summary import metric_names
 from veridic.evidence.index import Index
 from veridic.integrations import assertions, ray, rewards
 from veridic.jobs import JOBS
 from veridic.server.app import app_of
-from veridic.settings import Settings
+from veridic.settings import SHIPPED, Settings
 from veridic.types import Passage
 
 PINNED = Path(__file__).parent.parent / "promises" / "surface.txt"

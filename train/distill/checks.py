@@ -50,7 +50,7 @@ def teacher_of(recipe: Recipe, job: Job, pupil: Pupil) -> Settings | Path | None
     if not isinstance(teacher, Settings):
         return teacher
     if teacher.program:
-        return with_program(job, teacher, open_program(teacher.program))
+        return with_program(job, teacher, open_program(teacher.program, teacher.method))
     is_plain = isinstance(pupil, ReaderPupil) and (teacher.model or teacher.base_url)
     return teacher.model_copy(update={"method": teacher.method or ("direct" if is_plain else pupil.method)})
 

@@ -1,6 +1,5 @@
 """From traces to the examples that a student learns: those that are right and well formed, in even shares."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,10 +15,10 @@ from veridic.train.distill.recipe import Recipe
 from veridic.train.distill.sources import hashes_of
 from veridic.train.distill.students import ChatPupil, Pupil
 from veridic.train.distill.teachers import Call
+from veridic.train.hinting import mentions_hint
 from veridic.types import Result
 
 _RARE = 0.1  # Of the largest group. Cutting all to a group below this would leave too little.
-_HINT = re.compile(r"(?:\b|\\n)hint|right result", re.IGNORECASE)
 
 
 @dataclass
@@ -94,7 +93,7 @@ def _fault_in(lessons: Sequence[Call], pupil: Pupil, max_length: int, hinted: bo
             "think" in call.outputs and not is_well_formed(call.outputs["think"], signature.instructions)
         ):
             return "not well formed"
-        if hinted and _HINT.search(str(call.outputs)):
+        if hinted and mentions_hint(call.outputs):
             return "mentioning the hint"
         if not pupil.fits(call, max_length):
             return "longer than --max-length or the student's window"

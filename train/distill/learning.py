@@ -156,7 +156,7 @@ def _calibration(run: Distillation) -> Fit | None:
     calibration = calibration_of(runner.program)
     assert calibration is not None
     try:
-        return fit_to(calibration, read, run.job.decision, run.seed)
+        return fit_to(calibration, read, run.job.decision, run.seed).fit
     except UsageError:
         fix = f"Raise --aside, or run `veridic compile {run.job.name} NEW_ROWS --adapter {run.recipe.output}`."
         run.voice.say(f"Warning: Too few rows of some verdict to calibrate, so there is no confidence. {fix}")

@@ -1,8 +1,6 @@
 """A trace as calls for a chat student: the teacher's own if both run one method, or else one call written from it."""
 
-import re
-from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 import dspy
 
@@ -13,9 +11,9 @@ from veridic.signatures import distilling as say
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 from veridic.train.distill.readings import READINGS
 from veridic.train.distill.teachers import Call, calls_in
+from veridic.train.sqv_steps import clipped, in_format, sqv_step
 from veridic.types import Result
 
-_QUOTE_WORDS = 24  # Within a field's bound, at which a longer quote would be ended.
 _QUOTING = "grounded"
 
 
@@ -32,9 +30,8 @@ def lessons_in(trace: Result, row: Inputs, program: dspy.Module, job: Job, metho
         return list(READINGS[type(program)](program, row, trace))
     outputs: dict[str, Any] = {decision.field: decision.write(str(trace.verdict), trace.answer)}
     if think := stage.signature.output_fields.get("think"):
-        (form,) = get_args(think.annotation)
-        steps = [step.model_dump() for step in trace.steps if step.stage == "sqv"] or _in_sqv_form(trace, row)
-        outputs["think"] = [_filled(form, step) for step in steps]
+        steps = [step.model_dump() for step in trace.steps if step.stage == "sqv"] or _readings(trace, row)
+        outputs["think"] = in_format(think.annotation, steps)
     if "reasoning" in stage.signature.output_fields:
         outputs["reasoning"] = _reasoning(trace, decision)
     if others or not all(outputs.get(field) for field in stage.signature.output_fields):
@@ -54,49 +51,16 @@ def _reasoning(trace: Result, decision: Decision) -> str:
         if step["stage"] == "vote":
             won = step["verdict"] == trace.verdict and step["answer"] == trace.answer
             paths[-1:] = [paths[-1], []] if won else [[]]
-    quotes = [say.QUOTED.format(quote=_clipped(each.quote, trace.answer or "")) for each in trace.evidence]
+    quotes = [say.QUOTED.format(quote=clipped(each.quote, trace.answer or "")) for each in trace.evidence]
     lack = say.UNQUOTED.get(str(trace.reason or trace.verdict), "") if trace.method == _QUOTING else ""
     return " ".join(dict.fromkeys(paths[0] or quotes)) or lack
 
 
-def _filled(form: Any, step: Mapping[str, Any]) -> dict[str, Any]:
-    """A step in the student's format, which may be a reduced one."""
-    step = {**step, "certainty": step.get("certainty") or f"{step.get('evidence')} {step.get('conclusion')}"}
-    return {
-        name: (step.get(name) or "") if field.annotation is str else _filled(field.annotation, step)
-        for name, field in form.model_fields.items()
-    }
-
-
-def _in_sqv_form(trace: Result, row: Any) -> list[dict[str, str]]:
-    """The candidates that stood in `grounded`. Of two, the earlier in the context is the thesis.
-
-    Rejected ones are left out, so that no student is trained to write a wrong answer.
-    """
+def _readings(trace: Result, row: Any) -> list[dict[str, str]]:
+    """The candidates that stood in `grounded`. Rejected ones are left out, so that no student learns a wrong answer."""
     if trace.method != _QUOTING:
         return []
-    readings = [step.model_dump() for step in trace.steps if step.stage == "readings"]
-    if trace.verdict == UNANSWERABLE:
-        parts = say.NOTHING_FOUND, say.DOUBT_OF_NOTHING, say.NO_RIVAL, say.NO_QUOTE, say.SILENT
-    elif trace.verdict == CONFLICT:
-        context = "\n".join(passage.text for passage in row.context)
-        pair = readings[0], next(each for each in readings[1:] if each["answer"] == trace.candidates[1])
-        first, rival = sorted(pair, key=lambda each: context.find(each["quote"]))
-        parts = first["answer"], say.DOUBT, say.RIVAL.format(rival=rival["answer"]), _quoted(rival), say.CLASH
-    else:
-        best = readings[0]
-        parts = best["answer"], say.DOUBT, say.NO_RIVAL, _quoted(best), say.HOLDS.format(answer=best["answer"])
-    names = ("sub_question", "sub_answer", "counterfactual", "second_look", "evidence", "conclusion")
-    return [{name: " ".join(text.split()) for name, text in zip(names, (row.question, *parts), strict=True)}]
-
-
-def _quoted(reading: Mapping[str, Any]) -> str:
-    return f'"{_clipped(reading["quote"], reading["answer"])}"'
-
-
-def _clipped(quote: str, phrase: str) -> str:
-    """The words of `quote` around `phrase`."""
-    words, found = quote.split(), re.search(re.escape(phrase), quote, re.IGNORECASE)
-    end = len(quote[: found.end()].split()) if found else 0
-    end = min(len(words), max(end + _QUOTE_WORDS // 3, _QUOTE_WORDS))
-    return " ".join(words[max(0, end - _QUOTE_WORDS) : end])
+    found = [step.model_dump() for step in trace.steps if step.stage == "readings"]
+    rivals = [each for each in found[1:] if trace.verdict == CONFLICT and each["answer"] == trace.candidates[1]]
+    stood = [] if trace.verdict == UNANSWERABLE else [found[0], *rivals[:1]]
+    return [sqv_step(row, [(each["answer"], each["quote"]) for each in stood])]

@@ -16,7 +16,7 @@ class Training:
     batch: int = 4
     rank: int = 16
     layers: int | None = None  # Only so many at the top are adapted, which shortens the backward pass.
-    max_length: int = 1024  # Tokens, of a prompt and of a reply.
+    max_length: int = 2048  # Tokens, of a prompt and of a reply.
     grpo_steps: int = 0
     seed: int = 0
 

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import dspy
-from dspy.adapters.base import Prompt
-from dspy.lm15 import Message
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
@@ -21,10 +19,10 @@ from veridic.eval.own_file import checked_label
 from veridic.inputs import AnswerInputs
 from veridic.jobs import Job
 from veridic.metrics.answers import references
-from veridic.models.adapter import CompactAdapter, SignatureType, UnreadableReply, tags_of
-from veridic.models.markup import escape
+from veridic.models.adapter import CompactAdapter, UnreadableReply
 from veridic.signatures.distilling import HINT
 from veridic.train.distill.recipe import GOLD
+from veridic.train.hinting import Hinting
 from veridic.types import Failure, Result, Step
 
 
@@ -43,20 +41,6 @@ def calls_in(trace: Result) -> list[Call]:
     return [Call.model_validate(step.model_dump()) for step in trace.steps if step.stage == "call"]
 
 
-class _Hinting(CompactAdapter):
-    """The hint goes into the prompt and not into the stage's inputs, so no trace holds it."""
-
-    def __init__(self, gold: str) -> None:
-        super().__init__()
-        self._gold = gold
-
-    def format(self, signature: SignatureType, demos: list[dict[str, Any]], inputs: dict[str, Any]) -> Prompt:
-        *before, _ = super().format(signature, demos, inputs).messages
-        asked, mark, form = self.format_user_message_content(signature, inputs).rpartition("\nReply ")
-        hint = HINT.format(gold=escape(self._gold, tags_of(signature)))
-        return Prompt(messages=(*before, Message.user(f"{asked}\n{hint}{mark}{form}")))
-
-
 class _Recorded(dspy.Module):
     """Adds a program's calls to its steps. Those that it overruled, such as outvoted paths, are not among them."""
 
@@ -66,7 +50,7 @@ class _Recorded(dspy.Module):
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
         hint, trace = self._hints.get(row_hash(self._inputs.read(inputs))), list[Any]()
-        with dspy.context(trace=trace, **({"adapter": _Hinting(hint)} if hint else {})):
+        with dspy.context(trace=trace, **({"adapter": Hinting(hint)} if hint else {})):
             prediction = self.program(**inputs)
         names = {id(stage): name for name, stage in self.program.named_predictors()}
         for stage, given, reply in trace:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import dspy
 
 from veridic.batch.options import choose_method, program_options, resolved
-from veridic.compiled.artifact import SHIPPED, Model, read_artifact, shipped_names
+from veridic.compiled.artifact import Model, read_artifact, shipped_names
 from veridic.compiled.loading import apply_on, model_of
 from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.compiled.student import student_in
@@ -18,7 +18,7 @@ from veridic.models.form import form_of
 from veridic.models.lm import ChatModel, open_engine
 from veridic.models.lora import Lora
 from veridic.programs.calibration import calibration_of
-from veridic.settings import Settings
+from veridic.settings import SHIPPED, Settings
 
 if TYPE_CHECKING:
     from veridic.reader.reader import Reader
@@ -42,12 +42,14 @@ class Assembly:
             from veridic.evidence.index import Index
 
             knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
-        self.program = self.method.build(**options, **({} if knowledge is None else {"knowledge": knowledge}))
+        self.options = {**options, **({} if knowledge is None else {"knowledge": knowledge})}
+        self.program = self.method.build(**self.options)
         if self.lm is None:
             self.program.reader = self.engine
         self._compile()
         if not settings.calibrated and (calibration := calibration_of(self.program)):
-            calibration.reset()
+            options |= {"calibrated": False} if calibration.anchors else {}
+            calibration.turn_off()
         self.identity = {
             "job": job.name,
             "method": self.name,

@@ -18,7 +18,7 @@ from veridic.settings import Settings
 
 def resolved(job: Job, settings: Settings) -> tuple[Settings, Lora | None, Artifact | None]:
     """With what their program and their adapter bring."""
-    artifact = None if settings.program is None else open_program(settings.program)
+    artifact = None if settings.program is None else open_program(settings.program, settings.method)
     return *with_adapter(job, with_program(job, settings, artifact) if artifact else settings), artifact
 
 

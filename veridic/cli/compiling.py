@@ -4,19 +4,19 @@ import json
 import os
 import shlex
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
-from veridic.batch.options import choose_method, program_options
+from veridic.batch.options import choose_method, program_options, resolved
 from veridic.batch.results import to_json
 from veridic.batch.runner import Runner
 from veridic.cli.display import say_troubles
 from veridic.cli.terminal import progress_bar, say
 from veridic.compiled.artifact import FORMAT, Artifact, read_artifact
 from veridic.compiled.loading import model_of
-from veridic.compiled.stages import stages_of
-from veridic.compiled.student import student_in, with_adapter
+from veridic.compiled.student import student_in
 from veridic.errors import UsageError
 from veridic.eval.layout import Column, Grid, Line, figures, label
 from veridic.eval.tables import print_tables
@@ -24,8 +24,11 @@ from veridic.files import OR_FORCE, require_apart, require_ours, write_whole
 from veridic.jobs import job_named
 from veridic.settings import Settings
 from veridic.train.compiling import compile_program
+from veridic.train.optimizers import OPTIMIZERS
 from veridic.train.plan import Wishes, plan_compile
+from veridic.train.reader_judge import any_labels, labelled_by_reader
 from veridic.train.rows import labelled_rows
+from veridic.train.together import require_free, student_beside
 
 
 def teacher_settings(student: Settings, model: str | None, base_url: str | None, key_variable: str) -> Settings | None:
@@ -52,10 +55,27 @@ def run_compile(
     force: bool = False,
 ) -> int:
     job = job_named(name)
-    settings, lora = with_adapter(job, settings)
+    given, (settings, lora, earlier) = settings, resolved(job, settings)
     student = student_in(lora.folder) if lora else None
     method, _ = choose_method(job, settings)
     program_options(job, method, settings)
+    if job.method(method).uses_readers(settings):
+        if wishes.optimizer not in (None, "calibrate"):
+            fix = "Use --optimizer calibrate, or name a chat --model."
+            raise UsageError(f"The default readers of {method} ignore prompts and demos. {fix}")
+        if wishes.labels:
+            raise UsageError(
+                "grounded cannot be calibrated on its own verdicts. Name a chat --model, or label the rows."
+            )
+        wishes = replace(wishes, optimizer="calibrate")
+    trains = wishes.optimizer in OPTIMIZERS and OPTIMIZERS[wishes.optimizer].trains
+    if trains and model_of(settings).runs != "here":
+        raise UsageError(f"{wishes.optimizer} trains the model, which must run in this process. Name one with --model.")
+    if not dry_run:
+        _check_output(output, source, (job.name, settings.method or job.default), force)
+        if trains:
+            require_free(student_beside(output), lora, force)
+    labeller = partial(any_labels, job) if dry_run else partial(labelled_by_reader, job, settings)
     rows = labelled_rows(
         source,
         job,
@@ -64,13 +84,10 @@ def run_compile(
         seed=wishes.seed,
         settings=settings,
         learned=student.training_rows if student else (),
+        teacher=labeller if wishes.labels else None,
     )
-    if job.method(method).uses_readers(settings):
-        if wishes.optimizer not in (None, "calibrate"):
-            fix = "Use --optimizer calibrate, or name a chat --model."
-            raise UsageError(f"The default readers of {method} ignore prompts and demos. {fix}")
-        wishes = replace(wishes, optimizer="calibrate")
-    plan = plan_compile(job, method, rows, wishes, probe=model_of(settings).runs != "here")
+    probe, learned = model_of(settings).runs != "here", set(earlier.training_rows if earlier else ())
+    plan = plan_compile(job, method, rows, wishes, probe=probe, learned=learned)
     outline = (
         f"{plan.optimizer} on {job.name} {method}: {len(plan.rows)} rows to learn from, {len(plan.aside)} kept aside."
     )
@@ -80,11 +97,10 @@ def run_compile(
         sizes = {"optimizer": plan.optimizer, "rows": len(plan.rows), "aside": len(plan.aside), "calls": plan.calls}
         print(to_json(sizes) if as_json else f"{outline}\n{cost}\nNothing was run.")
         return 0
-    _check_output(output, source, (job.name, settings.method or job.default), force)
-    runner = Runner(job, settings)
+    runner = Runner(job, given)
     say(f"{outline} {cost}")
     with progress_bar("calls") as progress:
-        compiled = compile_program(runner, plan, teacher, progress)
+        compiled = compile_program(runner, plan, teacher, progress, student_beside(output) if trains else None)
     artifact = compiled.artifact
     try:
         write_whole(output, [json.dumps(artifact.model_dump(exclude_none=True), indent=1, ensure_ascii=False)])
@@ -99,10 +115,10 @@ def run_compile(
         if warning not in runner.warnings:  # Every row has said those.
             say(f"Warning: {warning}")
     where = {"server": ["--base-url", "URL"], "hosted": ["--model", artifact.model.name]}
-    adapter = ["--adapter", str(settings.adapter)] if settings.adapter else []
+    adapter = ["--adapter", str(compiled.adapter)] if compiled.adapter else []
     command = shlex.join(["veridic", name, "--program", str(output), *adapter, *where.get(artifact.model.runs, [])])
-    is_changed = artifact.calibration or artifact.stages != stages_of(runner.program)
-    say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls." + f" Use it with: {command}" * bool(is_changed))
+    assert artifact.optimizer
+    say(f"Wrote {output}, after {artifact.optimizer.calls:,} calls." + f" Use it with: {command}" * compiled.is_new)
     return 0
 
 
@@ -123,6 +139,7 @@ def _check_output(output: Path, source: str, wanted: tuple[str, str], force: boo
 
 def _show(artifact: Artifact) -> None:
     scores = artifact.scores
+    assert scores
     names = list(scores.before | scores.after)
     columns = [
         Column(title, [side.get(name) for name in names])

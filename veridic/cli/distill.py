@@ -49,7 +49,7 @@ def distill(
     batch: Annotated[int, _count("Examples in a step.")] = 4,
     rank: Annotated[int, _count("Of a new adapter.")] = 16,
     layers: Annotated[int | None, _count("A new adapter takes only the top N, which is faster.")] = None,
-    max_length: Annotated[int, _count("Tokens of a prompt, and of a reply. Longer examples are dropped.")] = 1024,
+    max_length: Annotated[int, _count("Tokens of a prompt, and of a reply. Longer examples are dropped.")] = 2048,
     grpo_steps: Annotated[int, _count("Of GRPO, after the supervised training.", 0)] = 0,
     limit: Annotated[int | None, _count("Use a sample of N rows.")] = None,
     aside: Annotated[int | None, _count("Rows to compare on. Default: a fifth, up to 150.", 0)] = None,

@@ -10,9 +10,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from veridic.cli import commands, reviewing
-from veridic.cli.compile import compile_command, export
+from veridic.cli.compile import compile_command
 from veridic.cli.distill import distill
 from veridic.cli.evaluate import evaluate
+from veridic.cli.export import export
 from veridic.cli.serve import serve
 from veridic.cli.terminal import Warnings, say
 

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 Stored = tuple[store.Contents, embedder.Vectors]
 
 _DEPTH = 50  # How far down each ranking fusion looks.
+# On 60 of VAST's dev targets with two questions, 87% and 95% of their own passages reach it, and 1% and 3% of others.
+_LEAST_COSINE = 0.25
 
 
 class Index:
@@ -96,8 +99,20 @@ class Index:
             raise UsageError(f"Bad k {k}: ask for at least one passage.")
         if not query.strip():
             return []
-        positions = fuse(*(ranker.rank(query, max(k, _DEPTH)) for ranker in rankers[using]))
-        return [self._contents.passages[position] for position in positions[:k]]
+        return self._distinct(fuse(*(ranker.rank(query, max(k, _DEPTH)) for ranker in rankers[using])), k)
+
+    def relevant(self, query: str, k: int = 3) -> list[Passage]:
+        """As `search`, without the passages that are on another subject. So it may find none."""
+        positions = fuse(*(ranker.rank(query, max(k, _DEPTH)) for ranker in (self._dense, self._bm25)))
+        alike = self._vectors[positions] @ embedder.embed([query])[0] >= _LEAST_COSINE
+        return self._distinct(list(compress(positions, alike)), k)
+
+    def _distinct(self, positions: Sequence[int], k: int) -> list[Passage]:
+        """Of passages with the same words, such as a copied file's, only the first."""
+        found: dict[str, Passage] = {}
+        for passage in (self.passages[position] for position in positions):
+            found.setdefault(" ".join(passage.text.casefold().split()), passage)
+        return list(found.values())[:k]
 
     def __len__(self) -> int:
         return len(self._contents.passages)

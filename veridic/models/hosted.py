@@ -38,10 +38,13 @@ class HostedClient:
         self._timeout = settings.timeout or DEFAULT_TIMEOUT
         self._engine = LM15Engine(lm15.RouterConfig(timeouts=lm15.Timeouts(read=self._timeout)), model_type="auto")
 
+    def complete(self, request: lm15.Request) -> lm15.Response:
+        return self._engine.complete(request)
+
     def send(self, messages: list[dict[str, str]], options: dict[str, Any]) -> lm15.Response:
         try:
             request = lm15.request_from_openai_chat({"model": self.model, "messages": messages, **options})
-            return self._engine.complete(request)
+            return self.complete(request)
         except lm15.NotConfiguredError as error:
             keys = " or ".join(getattr(error, "env_keys", None) or ["its key variable"])
             raise UsageError(f"{self.address} needs a key: set {keys}. {self.address_advice}") from None

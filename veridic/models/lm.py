@@ -47,15 +47,18 @@ class ChatModel(dspy.LM):
 def open_engine(settings: Settings, lora: Lora | None = None) -> Engine:
     """The engine that `settings` names. docs/models.md says how a name is read."""
     from veridic.models.clients import ServerClient
+    from veridic.models.given import GivenClient
     from veridic.models.hosted import HostedClient, is_hosted
     from veridic.models.http import HttpEngine
 
     name = str(settings.model or "")
-    if settings.base_url is None and not is_hosted(name):
+    if settings.base_url is None and settings.lm is None and not is_hosted(name):
         from veridic.models.embedded.engine import EmbeddedEngine
 
         return EmbeddedEngine(settings, lora)
     if flag := "--device" if settings.device else "--precision" if settings.precision else None:
         raise UsageError(f"{flag} is for a model in this process. Drop it when a server runs the model.")
+    if settings.lm is not None:  # Nothing says which weights are behind its name, so Veridic keeps no reply of it.
+        return HttpEngine(settings.model_copy(update={"cache": False}), GivenClient(settings.lm))
     client = HostedClient(settings) if settings.base_url is None else ServerClient(settings)
     return HttpEngine(settings, client, lora)

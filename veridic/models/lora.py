@@ -3,7 +3,7 @@
 import hashlib
 import json
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,7 +19,8 @@ class Lora:
     folder: Path
     base: str
     revision: str  # Of the files' content, so that no reply of the base or of another student is taken for its own.
-    stages: tuple[str, ...] = ()  # Those that a reader was trained for. Without any, it serves all of its base's.
+    # Those that a reader was trained for. Without any, it serves all of its base's.
+    stages: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -76,6 +76,12 @@ class EmbeddedEngine(Engine):
     def fetch(self) -> None:
         self._files.with_weights()
 
+    def release(self) -> None:
+        """Let go of the weights, until the next call."""
+        with _loading:
+            self._runtime = None
+            _loaded.clear()
+
     def _load(self) -> Runtime:
         """Weights wait for the first call that the cache cannot answer."""
         with _loading:

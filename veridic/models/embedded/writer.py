@@ -13,7 +13,7 @@ from llguidance import LLMatcher
 from veridic.errors import RowError
 from veridic.models.call import Call, Reply
 from veridic.models.embedded.vocabulary import Vocabulary
-from veridic.models.fitting import closing, fit, longest, opening
+from veridic.models.fitting import closing, fit, longest, next_item, opening, room_for
 from veridic.models.form import Slot, is_bare
 from veridic.models.markup import escape
 
@@ -42,7 +42,7 @@ class Writer:
         else:
             self._random.manual_seed(seed)
         self.reply = Reply(text="", input_tokens=len(self._tokens))
-        self.reply_room = longest(self._form, self._count) if self._form else call.max_tokens
+        self.reply_room = min(longest(self._form, self._count), call.max_tokens) if self._form else call.max_tokens
 
     def reserve(self, window: int) -> int:
         """The most tokens that this call can come to hold. Raises if its prompt and reply do not fit `window`."""
@@ -69,7 +69,7 @@ class Writer:
             is_taglike = any(option.lstrip().startswith("<") for option in slot.options)
             yield from self._label(slot, self._vocabulary.stops[:1], opening(slot) * is_taglike)
         else:
-            yield from self._fields(self._form)
+            yield from self._fields(self._form, len(self._tokens) + self.reply_room)
         self.reply.output_tokens = len(self._tokens) - self.reply.input_tokens
 
     def _free(self, limit: int, until: str | None = None) -> Generator[list[int], torch.Tensor, tuple[str, bool]]:
@@ -83,27 +83,32 @@ class Writer:
                 return self._vocabulary.decode(self._tokens[start:]), False
         return self._vocabulary.decode(self._tokens[start:]), True
 
-    def _fields(self, form: list[Slot]) -> Writing:
-        for slot in form:
+    def _fields(self, form: list[Slot], end: int) -> Writing:
+        """`end` is the most tokens that there may be after them."""
+        for place, slot in enumerate(form, 1):
             self._put(opening(slot))
+            own_end = end - room_for(form[place:], self._count) - self._count(closing(slot))
             if slot.kind == "label":
                 yield from self._label(slot, self._vocabulary.encode(closing(slot))[:1])
             elif slot.kind == "list":
-                yield from self._items(slot)
+                yield from self._items(slot, own_end)
             elif slot.kind == "group":
-                yield from self._fields(slot.parts)
+                yield from self._fields(slot.parts, own_end)
             else:
                 yield from self._fill(slot)
             self._put(closing(slot))
 
-    def _items(self, slot: Slot) -> Writing:
+    def _items(self, slot: Slot, end: int) -> Writing:
         ways = [("more", opening(slot.parts[0])), ("enough", closing(slot))]
-        for written in range(slot.bound.items):
-            if written:
-                shares = yield from self._weigh([(way, self._vocabulary.encode(text)) for way, text in ways], [])
-                if self._choose(shares) == "enough":
-                    return
-            yield from self._fields(slot.parts)
+        yield from self._fields(slot.parts, end)
+        for _ in range(1, slot.bound.items):
+            if not (parts := next_item(slot.parts, end - len(self._tokens), self._count)):
+                self.reply.notes.append(f"The list <{slot.tag}> was ended at the reply's token limit.")
+                return
+            shares = yield from self._weigh([(way, self._vocabulary.encode(text)) for way, text in ways], [])
+            if self._choose(shares) == "enough":
+                return
+            yield from self._fields(parts, end)
 
     def _label(self, slot: Slot, end: list[int], after: str = "") -> Writing:
         spellings = {option: option for option in slot.options}

@@ -1,0 +1,31 @@
+"""Showing a teacher the gold, so that a model which leans to one verdict still reasons its way to each."""
+
+import re
+from typing import Any
+
+from dspy.adapters.base import Prompt
+from dspy.lm15 import Message
+
+from veridic.models.adapter import CompactAdapter, SignatureType, tags_of
+from veridic.models.markup import escape
+from veridic.signatures.distilling import HINT
+
+_MENTION = re.compile(r"(?:\b|\\n)hint|right result", re.IGNORECASE)
+
+
+class Hinting(CompactAdapter):
+    """The hint goes into the prompt and not into the stage's inputs, so no trace or demo holds it."""
+
+    def __init__(self, gold: str) -> None:
+        super().__init__()
+        self._gold = gold
+
+    def format(self, signature: SignatureType, demos: list[dict[str, Any]], inputs: dict[str, Any]) -> Prompt:
+        *before, _ = super().format(signature, demos, inputs).messages
+        asked, mark, form = self.format_user_message_content(signature, inputs).rpartition("\nReply ")
+        hint = HINT.format(gold=escape(self._gold, tags_of(signature)))
+        return Prompt(messages=(*before, Message.user(f"{asked}\n{hint}{mark}{form}")))
+
+
+def mentions_hint(outputs: object) -> bool:
+    return bool(_MENTION.search(str(outputs)))
