@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from veridic.jobs import JOBS
 from veridic.models.hub import ModelFiles
-from veridic.signatures import specialists
 
 from support import TINY
 
@@ -42,8 +42,7 @@ def veridic(request, tmp_path_factory):
     for name in ("train", "metrics", "eval", "programs"):
         (work / f"{name}.py").write_text("raise SystemExit('The wrong module was imported.')")
     shutil.copy(ROOT / "compiled/shipped/stance.jsonl", work)
-    tables = specialists.ANSWER, specialists.VERIFY, specialists.STANCE
-    for model in {TINY, *(reader.model for table in tables for reader in table.values())}:
+    for model in {TINY, *(model for job in JOBS.values() for model in job.methods["grounded"].readers)}:
         ModelFiles(model).with_weights()
     offline = {"HF_HUB_OFFLINE": "1", "VERIDIC_HOME": str(home / "cache"), "PYTHONPATH": str(work)}
 

@@ -20,15 +20,16 @@ def served():
 
 @pytest.mark.parametrize("job", ["verify", "stance"])
 def test_a_labels_scores_are_those_of_the_same_model_in_this_process(served, job):
-    there = veridic.load(job, method="direct", **served)(**ROWS[job])
-    here = veridic.load(job, method="direct", model=TINY, precision="float32")(**ROWS[job])
+    there = veridic.load(job, method="direct", calibrated=False, **served)(**ROWS[job])
+    here = veridic.load(job, method="direct", calibrated=False, model=TINY, precision="float32")(**ROWS[job])
     assert there.scores == pytest.approx(here.scores, abs=0.15) and there.warnings == []
 
 
 @pytest.mark.parametrize(("job", "method"), [("answer", "sqv"), ("verify", "decomposition"), ("stance", "cot")])
 def test_the_grammar_holds_a_model_that_cannot_keep_the_form_alone(served, job, method):
-    options = {"method": method, "max_tokens": 2500, **served}
-    (held,), (free,) = (veridic.load(job, constrained=each, **options).batch([ROWS[job]]) for each in (True, False))
+    options = {"method": method, "calibrated": False, **served}
+    (held,) = veridic.load(job, max_tokens=2500, **options).batch([ROWS[job]])
+    (free,) = veridic.load(job, max_tokens=300, constrained=False, **options).batch([ROWS[job]])
     assert held.verdict and held.steps and not any("form" in warning for warning in held.warnings)
     assert free.error or not free.steps
 

@@ -29,7 +29,11 @@ def label_scores(tokens: Sequence[TokenLogprob], form: list[Slot]) -> dict[str, 
     total = sum(mass.values())
     if len(token.top) < 2 or len(_begun_by(token.token, slot.options)) != 1 or doubtful > _DOUBT * total or not total:
         return None
-    return {label: share / total for label, share in mass.items()}
+    # A label that is not among the listed tokens is less likely than the last of them, but not impossible.
+    listed = [math.exp(top.logprob) for top in token.top]
+    unlisted = max(0.0, min(*listed, 1 - sum(listed))) / 2
+    mass = {label: share or unlisted for label, share in mass.items()}
+    return {label: share / sum(mass.values()) for label, share in mass.items()}
 
 
 def _begun_by(token: str, options: list[str]) -> list[str]:
