@@ -84,9 +84,9 @@ class Calibration(Parameter):
         """The `verdict` and `scores` that a deciding stage's reply amounts to."""
         scores = reply.get("scores")
         lean = lean_of(stage, self.anchors) if scores and self.anchors and not (self.fit and self._holds) else {}
-        if not lean:
+        even = lean and softmax({label: log - lean[label] for label, log in logs_of(scores).items()})
+        if not even or math.isclose(min(even.values()), max(even.values())):  # A full tie would decide nothing.
             return {"verdict": reply[field], "scores": scores}
-        even = softmax({label: log - lean[label] for label, log in logs_of(scores).items()})
         if (verdict := max(even, key=even.__getitem__)) != reply[field]:
             disown([reply])
         return {"verdict": verdict, "scores": even}

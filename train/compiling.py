@@ -64,6 +64,10 @@ def compile_program(
     )
     teaching = open_engine(teacher) if teacher and plan.uses_teacher else None
     judge = Judging(plan.metric, runner.job, runner.settings)
+    calibration = calibration_of(runner.program)
+    if is_uneven := bool(calibration and calibration.anchors and not plan.evens):
+        runner = runner.using(runner.program.deepcopy(), runner.lm)
+        runner.program.calibration.anchors = ()
     before = _scored("before", runner, runner.program, plan, scoring, judge)
     unanswered = [result.error for result in before.results if result.error and result.error.reply is None]
     if len(unanswered) == len(before.results):
@@ -80,6 +84,8 @@ def compile_program(
     faults, notes, given = Faults(), list[str](), runner
     if teacher and not teaching:
         notes.append(f"The teacher was not used: here {plan.optimizer} needs only your labels.")
+    if is_uneven and any(result.scores for result in before.results):
+        notes.append("The budget had no room to take out the model's lean, as a run does. That may flatter the gain.")
     if guessed := sum(row.is_guessed for row in plan.aside):
         notes.append(f"{guessed} of the {len(plan.aside)} rows kept aside are scored against grounded's own verdicts.")
     if run := optimizer.run:

@@ -19,7 +19,7 @@ METRICS = ("accuracy", "faithfulness", "hallucination")
 ASIDE_SHARE, FEWEST_ASIDE, MOST_ASIDE = 0.3, 6, 150
 MOST_TO_LEARN_FROM = 500
 TRACES_A_ROW = 5  # That better-together may take to train on, for each row of validation.
-_ASIDE_SHARE_OF_BUDGET = 0.4
+_ASIDE_SHARE_OF_BUDGET, _LEANS_SHARE_OF_BUDGET = 0.4, 0.2
 _FULL = Sizes(tries=8, validation=48, candidates=8)  # The tries are for each demo.
 
 
@@ -49,6 +49,7 @@ class Plan:
     scoring_calls: int  # The most that the rows aside take, before and after.
     capped: bool  # False where the calls of a row depend on its length, and no budget was set.
     calibrates: bool  # Whether candidates can be calibrated, if the model gives scores.
+    evens: bool  # Whether there are calls to spare for measuring the model's lean.
 
     @property
     def calls(self) -> int:
@@ -108,7 +109,10 @@ def plan_compile(
             runs = 2 * runs + (0 if gold_suffices else TRACES_A_ROW * sizes.validation)
         return runs * method.calls + reflections + anchors * optimizer.prompts(sizes)
 
-    budget, row_calls, leans = wishes.budget or math.inf, 2 * method.calls, 2 * anchors
+    budget, row_calls = wishes.budget or math.inf, 2 * method.calls
+    if anchors * (2 + optimizer.prompts(sizes_at(0, len(rows)))) > _LEANS_SHARE_OF_BUDGET * budget:
+        anchors = 0
+    leans = 2 * anchors  # Before, and after.
     least = leans + calls_for(sizes_at(0, len(rows) - FEWEST_ASIDE))
     if least + FEWEST_ASIDE * row_calls > budget:
         needed = least + FEWEST_ASIDE * row_calls
@@ -127,7 +131,7 @@ def plan_compile(
     sizes = next(each for each in shrinking if calls_for(each) + count * row_calls + leans <= budget)
     calls, capped = (calls_for(sizes), count * row_calls + leans), bool(wishes.budget) or not method.readers
     calibrates = calibration is not None and verdicts == len(job.verdicts) and sizes.validation >= FEWEST_ROWS
-    return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, *calls, capped, calibrates)
+    return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, *calls, capped, calibrates, bool(anchors))
 
 
 def _check_calibration(job: Job, method: str, program: dspy.Module, rows: list[Labelled], demos: int) -> None:

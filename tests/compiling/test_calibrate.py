@@ -129,8 +129,9 @@ def test_a_damaged_calibration_is_refused(cli, server, calibrated, damage):
 
 def test_the_least_budget_is_enough(server, compile_):
     server.script, rows = leaning, labelled("stance", 90, ["favor"] * 16 + ["against", "neutral"])
-    assert compile_("stance", *CALIBRATE, "--budget", 55, rows=rows)[0].refused("needs 56")
-    assert compile_("stance", *CALIBRATE, "--budget", 56, rows=rows)[1]["optimizer"]["calls"] == 56 - 12
+    assert compile_("stance", *CALIBRATE, "--budget", 31, rows=rows)[0].refused("needs 32")
+    _, program = compile_("stance", *CALIBRATE, "--budget", 32, rows=rows)
+    assert (program["optimizer"]["calls"], "no room" in program["warnings"][-1]) == (32, True)
 
 
 @pytest.mark.parametrize(

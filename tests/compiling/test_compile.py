@@ -43,11 +43,11 @@ def test_every_method_compiles_and_runs_with_its_demos(cli, server, compile_, jo
 def test_each_optimizer_finds_the_gain_within_its_budget(server, compile_, optimizer):
     server.script = learner
     done, program = compile_(
-        "stance", "--optimizer", optimizer, "--budget", 300, "--no-cache", rows=labelled("stance", 50)
+        "stance", "--optimizer", optimizer, "--budget", 200, "--no-cache", rows=labelled("stance", 50)
     )
     scores = program["scores"]
     assert (scores["after"]["accuracy"]["value"], scores["gain"]["low"] > 0, program["warnings"]) == (1, True, [])
-    assert len(server.requests) == program["optimizer"]["calls"] <= 300
+    assert len(server.requests) == program["optimizer"]["calls"] <= 200
     assert re.fullmatch(
         r"(?s)\s*before +after.*Gain in macro F1: \+0\.\d+, .*Tokens a row: .*\(\+?-?[\d,]+\)\.\n", done.out
     )
@@ -78,8 +78,8 @@ def test_the_budget_holds_even_if_an_optimizer_overruns(server, compile_, monkey
 
     greedy = replace(OPTIMIZERS["random-search"], cost=lambda sizes, stages: (10, 0))
     monkeypatch.setitem(OPTIMIZERS, "random-search", greedy)
-    done, _ = compile_("stance", "--optimizer", "random-search", "--budget", 54, "--no-cache")
-    assert ("limit of calls" in done.err, len(server.requests) <= 54) == (True, True)
+    done, _ = compile_("stance", "--optimizer", "random-search", "--budget", 30, "--no-cache")
+    assert ("limit of calls" in done.err, len(server.requests) <= 30) == (True, True)
 
 
 @pytest.mark.parametrize("optimizer", OF_PROMPTS)

@@ -118,6 +118,11 @@ def test_scores_come_from_log_probabilities(server):
     assert not result.entropy.exact
 
 
+def test_a_label_that_is_not_listed_is_less_likely_than_any_that_is(server):
+    server.say(completion("correct", logprobs=[token("correct", correct=0.3, The=0.4, It=0.2)]))
+    assert verify(server).scores == pytest.approx({"correct": 0.3 / 0.35, "incorrect": 0.05 / 0.35})
+
+
 def test_scores_are_read_at_the_label_and_not_in_the_reasoning(server):
     pieces = [token("<reasoning>"), token("correct", correct=0.9, incorrect=0.1), token("</reasoning><verdict")]
     pieces += [token(">in", **{">in": 0.75, ">correct": 0.25}), token("correct</verdict>")]

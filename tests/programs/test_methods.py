@@ -4,6 +4,7 @@ import base64
 import json
 import threading
 from collections import Counter
+from pathlib import Path
 
 import dspy
 import pytest
@@ -11,6 +12,7 @@ from dspy.utils import DummyLM
 
 import veridic
 from veridic.jobs import JOBS
+from veridic.models.adapter import CompactAdapter
 from veridic.models.markup import without_markers
 from veridic.programs.answer.direct import DirectAnswer
 from veridic.programs.answer.sqv import Sqv
@@ -168,6 +170,31 @@ def test_mpv_retrieves_for_each_question_and_decides_from_all_of_them(server, tm
     assert all(check.finding in revision and check.question in final and check.answer in final for check in checks)
     assert revised.reasons in final
     assert {body["temperature"] for body in server.requests} == {0}
+
+
+def test_mpv_searches_with_the_target_and_uses_nothing_on_other_subjects(server):
+    from veridic.evidence.index import Index
+
+    copies = [Passage(text="Wind turbines make electricity without fuel.", source=name) for name in "ab"]
+    index = Index.from_passages([*copies, Passage(text="Brie is a soft cheese from France.")])
+    server.script = lambda body: (
+        fill(body, question="Is it worth having?") if "to-test>" in prompt_of(body) else fill(body)
+    )
+    with dspy.context(lm=veridic.load("stance", **server.options)._runner.lm, adapter=CompactAdapter()):
+        found, lost = (
+            Mpv(index, "no-perspectives")(text="Yes!", target=each) for each in ("wind power", "rent control")
+        )
+    assert ([passage.text for passage in found.steps[1].passages], found.warnings) == ([copies[0].text], [])
+    assert (lost.steps[1].passages, "nothing on this row" in lost.warnings[0]) == ([], True)
+
+
+def test_mpvs_stages_are_scored_apart(cli, server):
+    server.script = lambda body: fill(body, stance="neutral" if "<checks>" in prompt_of(body) else "against")
+    write_rows("rows.jsonl", [{"text": f"No {number}.", "target": "tolls", "label": "against"} for number in range(2)])
+    cli("eval", "rows.jsonl", "--method", "mpv-no-perspectives", *server.flags, "--no-trajectory", "-o", "run")
+    metrics = json.loads(next(Path("run").rglob("summary.json")).read_text())["metrics"]
+    names = "first_stance_accuracy", "revised_stance_accuracy", "accuracy", "background_rate"
+    assert [metrics[name]["value"] for name in names] == [1, 0, 0, 0]
 
 
 def test_mpv_asks_for_reasons_before_a_stance(server):

@@ -12,7 +12,7 @@ from veridic.compiled.artifact import read_artifact
 from veridic.jobs import JOBS
 from veridic.settings import SHIPPED, Settings
 
-from support import CONTEXT, QUESTION
+from support import CONTEXT, QUESTION, ROWS
 
 SEATS = "The Orin theatre has 412 seats. It has no bar."
 
@@ -28,6 +28,22 @@ def test_the_readme_shows_what_its_command_prints(cli):
 @pytest.mark.parametrize("job", JOBS)
 def test_the_shipped_calibration_is_of_these_readers_and_this_wording(job):
     assert read_artifact(f"{job}-grounded").model.is_like(Runner(JOBS[job], Settings()).model)
+
+
+@pytest.mark.parametrize("job", ["verify", "stance"])
+def test_its_module_needs_no_lm_and_still_takes_one(job):
+    module, row = JOBS[job].methods["grounded"].build(), ROWS[job]
+    own, expected = module(**row), getattr(veridic, job)(**row)
+    assert (own.verdict, own.scores, own.confidence) == (
+        expected.verdict,
+        pytest.approx(expected.scores),
+        pytest.approx(expected.confidence),
+    )
+    assert (module.reader, module.calibration.fit) == (None, None)
+
+
+def test_the_module_of_answer_needs_no_lm():
+    assert JOBS["answer"].methods["grounded"].build()(question=QUESTION, context=CONTEXT).answer == "Ines Calloway"
 
 
 def test_the_shipped_stance_reader_is_small_and_can_be_left_out():
