@@ -76,7 +76,7 @@ test: lint
 # Slow checks against other programs. It needs Node.js, Chromium, CMake and a C++ compiler.
 test-full: test $(PROMPTFOO) llama-server
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]' mistral-common playwright
-	$(BIN)/python -m pip install --quiet --no-deps apache-tvm-ffi xgrammar==0.2.9
+	$(BIN)/python -m pip install --quiet --no-deps apache-tvm-ffi xgrammar==0.2.9 'mistral-common>=1.11.5'
 	$(BIN)/python -m benchmarks.grammars
 	$(BIN)/python -m pytest tests/full
 
