@@ -89,6 +89,8 @@ def labelled_rows(
         rows = benchmark.rows("dev", data, seed=seed)
     else:
         raise UsageError(f"{source!r} is neither a file nor a benchmark. `veridic eval --list` shows the benchmarks.")
+    if teacher and not guessed:
+        log.warning("No row has a label from the teacher: it labels only those that lack one, and that it is sure of.")
     if unscored := [row for row in rows if row["label"] in job.other_verdicts]:
         log.warning("Rows left out because %s has no score to learn: %d.", unscored[0]["label"], len(unscored))
         rows = [row for row in rows if row["label"] in job.verdicts]

@@ -7,6 +7,7 @@ To run something again, delete its summary and its folder in the work folder.
 import argparse
 from pathlib import Path
 
+from benchmarks.figures.gains import GAINS
 from benchmarks.figures.runs import RUNS
 from benchmarks.figures.tables import PAGE, draw, filled
 
@@ -14,7 +15,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", default="*", help="A pattern for the summaries' names, such as 'vast-*'.")
 parser.add_argument("--work", type=Path, default=Path("build/figures"), help="Where the results stay.")
 options = parser.parse_args()
-for run in RUNS:
+for run in [*RUNS, *GAINS]:
     if run.file.match(f"{options.only}.json") and not run.stored():
         run.run(options.work)
 PAGE.write_text(filled(PAGE.read_text(encoding="utf-8")), encoding="utf-8")

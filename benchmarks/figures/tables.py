@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from benchmarks.figures.gains import GAINS
 from benchmarks.figures.runs import EVERY_BENCHMARK, RAGAS, SIDE_BY_SIDE, Run
 from veridic.eval.layout import figures, label
 from veridic.eval.plots import quality_against_cost
@@ -18,7 +19,7 @@ _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens
 
 def filled(page: str) -> str:
     tables = {"every benchmark": _every_benchmark(), "ragtruth": _ragtruth(), "detectors": _detectors()}
-    tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE}
+    tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE} | {"compiled": _compiled()}
     return _MARKED.sub(lambda found: f"{found[1]}{tables[found[2]]}{found[3]}", page)
 
 
@@ -94,6 +95,17 @@ def _detectors() -> str:
     ranked = sorted([("**`grounded`**", summary), *named], key=lambda pair: -pair[1].metrics[summary.headline].value)
     lines = ((name, each.metrics[summary.headline].n, _score(each, summary.headline)) for name, each in ranked)
     return _table("Detector | n | Balanced accuracy", lines)
+
+
+def _compiled() -> str:
+    lines, measured = [], {run: gained for run in GAINS if (gained := run.stored())}
+    for run, gained in measured.items():
+        sides = (_score(side, side.headline) for side in (gained.before, gained.after))
+        gain = "{} ({} to {})".format(*(each.replace("0.", ".") for each in figures(gained.gain, "+")))
+        found = f"`{gained.optimizer}`, {gained.demos} demos"
+        lines.append((f"`{run.command}`", found, f"{label(gained.after.headline)}, {gained.after.n}", *sides, gain))
+    table = _table("Command | Optimizer | Metric and n | Before | After | Paired gain", lines)
+    return f"{table}\n{_machines((f'`{run.benchmark}`', gained.after) for run, gained in measured.items())}"
 
 
 def _side_by_side(job: str) -> str:

@@ -5,8 +5,12 @@ import math
 import pytest
 
 import veridic
+from veridic.batch.rows import Row, items_of
+from veridic.batch.runner import Runner
 from veridic.jobs import JOBS
+from veridic.settings import Settings
 from veridic.signatures import anchors
+from veridic.train.distill.teachers import calls_in, recording
 
 from support.labelled import labelled, leaning, scored
 from support.server import failure, fill, prompt_of
@@ -27,6 +31,19 @@ def test_it_is_measured_once_and_is_no_rows_cost(server):
     server.script = leaning
     results = veridic.load("stance", cache=False, **server.options).batch(labelled("stance", 20))
     assert ({result.usage.calls for result in results}, len(server.requests)) == ({1}, 20 + len(anchors.STANCE))
+
+
+def test_a_student_keeps_the_lean_that_it_learned(server):
+    server.script, server.models = leaning, ["mine"]
+    checker = veridic.load("verify", base_url=server.url, adapter="mine")
+    assert (checker.batch(labelled("verify", 2))[1].verdict, len(server.requests)) == ("correct", 2)
+
+
+def test_a_teachers_verdict_stays_the_one_that_it_reasoned_to(server):
+    server.script, rows = leaning, labelled("verify", 2)
+    teacher = recording(Runner(JOBS["verify"], Settings.checked(method="cot", **server.options)), rows, hint=False)
+    traces = teacher.in_order(items_of(map(Row, rows), JOBS["verify"].inputs))
+    assert [trace.verdict for trace in traces] == [calls_in(trace)[0].outputs["verdict"] for trace in traces]
 
 
 def test_a_server_without_scores_is_not_asked_for_it(server):

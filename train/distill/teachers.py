@@ -20,6 +20,7 @@ from veridic.inputs import AnswerInputs
 from veridic.jobs import Job
 from veridic.metrics.answers import references
 from veridic.models.adapter import CompactAdapter, UnreadableReply
+from veridic.programs.calibration import calibration_of
 from veridic.signatures.distilling import HINT
 from veridic.train.distill.recipe import GOLD
 from veridic.train.hinting import Hinting
@@ -69,9 +70,11 @@ def recording(runner: Runner, rows: Sequence[Row], hint: bool) -> Runner:
     job = runner.job
     hinted = [row for row in rows if hint and row["label"]]
     golds = {row_hash(job.inputs.read(row)): job.decision.write(row["label"], _gold_answer(row)) for row in hinted}
-    recorder = runner.using(
-        _Recorded(runner.program, job, {key: gold for key, gold in golds.items() if gold}), runner.lm
-    )
+    program = runner.program.deepcopy()
+    reasons = any(len(stage.signature.output_fields) > 1 for stage in program.predictors())
+    if (calibration := calibration_of(program)) and (hint or reasons):
+        calibration.anchors = ()  # Or a verdict could be turned against the reasons that were written for it.
+    recorder = runner.using(_Recorded(program, job, {key: gold for key, gold in golds.items() if gold}), runner.lm)
     recorder.identity["program"] = digest([recorder.identity["program"], hint and HINT])
     return recorder
 

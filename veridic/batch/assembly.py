@@ -16,7 +16,7 @@ from veridic.models.adapter import CompactAdapter
 from veridic.models.engine import Engine
 from veridic.models.form import form_of
 from veridic.models.lm import ChatModel, open_engine
-from veridic.models.lora import Lora
+from veridic.models.lora import NO_ADAPTER, Lora
 from veridic.programs.calibration import calibration_of
 from veridic.settings import SHIPPED, Settings
 
@@ -47,7 +47,9 @@ class Assembly:
         if self.lm is None:
             self.program.reader = self.engine
         self._compile()
-        if not settings.calibrated and (calibration := calibration_of(self.program)):
+        if (calibration := calibration_of(self.program)) and settings.adapter not in (None, NO_ADAPTER):
+            calibration.anchors = ()  # A student has learned its lean from rows that are nearer to the user's.
+        if calibration and not settings.calibrated:
             options |= {"calibrated": False} if calibration.anchors else {}
             calibration.turn_off()
         self.identity = {

@@ -1,0 +1,66 @@
+"""What compiling gains on test rows. Only scores are stored: a program's demos hold the benchmark's text."""
+
+import json
+import shlex
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from benchmarks.figures.runs import SUMMARIES
+from veridic.compiled.artifact import read_artifact
+from veridic.eval.benchmarks.catalog import BENCHMARKS
+from veridic.eval.summary import Summary
+from veridic.metrics.intervals import Estimate
+
+
+class Gained(BaseModel):
+    optimizer: str
+    demos: int
+    before: Summary
+    after: Summary
+    gain: Estimate
+
+
+@dataclass(frozen=True)
+class Gain:
+    benchmark: str
+    rows: int
+    method: str
+    flags: str  # Of the compile, which reads the benchmark's dev rows.
+
+    @property
+    def command(self) -> str:
+        return f"veridic compile {BENCHMARKS[self.benchmark].job} {self.benchmark} --method {self.method} {self.flags}"
+
+    @property
+    def file(self) -> Path:
+        return SUMMARIES / f"{self.benchmark}-{self.rows}-{self.method}-compiled.json"
+
+    def stored(self) -> Gained | None:
+        return Gained.model_validate_json(self.file.read_bytes()) if self.file.exists() else None
+
+    def run(self, work: Path) -> None:
+        """It resumes in `work`."""
+        folder, program = work / self.file.stem, work / self.file.name
+        if not program.exists():
+            subprocess.run([sys.executable, "-m", *shlex.split(self.command), "-o", program], check=True)
+        systems = ["--system", f"after=program={program}", "--system", f"before=method={self.method}"]
+        scoring = ["veridic", "eval", self.benchmark, "--limit", str(self.rows), *systems, "--max-errors", "1"]
+        subprocess.run([sys.executable, "-m", *scoring, "-o", folder], check=True)
+        sides = {name: Summary.load(folder / self.benchmark / name / "summary.json") for name in ("before", "after")}
+        for summary in sides.values():
+            summary.baselines, summary.run = {}, {key: summary.run[key] for key in ("model", "hardware")}
+        (pair,), artifact = (
+            json.loads((folder / "comparisons.json").read_bytes())["comparisons"],
+            read_artifact(program),
+        )
+        assert pair["first"] == "after"
+        demos = sum(len(stage.demos) for stage in artifact.stages.values())
+        gained = Gained(optimizer=artifact.optimizer.name, demos=demos, gain=pair["difference"], **sides)
+        self.file.write_text(f"{gained.model_dump_json()}\n", encoding="utf-8")
+
+
+GAINS = [Gain("vast", 150, "direct", "--limit 110 --budget 330")]
