@@ -53,7 +53,8 @@ def test_a_run_lowers_the_loss_changes_the_scores_and_reloads_with_plain_peft(st
     ).merge_and_unload()
     merged.save_pretrained("merged")
     transformers.AutoTokenizer.from_pretrained(chat).save_pretrained("merged")
-    assert veridic.stance(**ROW, method="direct", model="./merged").scores == pytest.approx(taught.scores, abs=0.05)
+    plain = veridic.stance(**ROW, method="direct", model="./merged", calibrated=False)
+    assert plain.scores == pytest.approx(taught.scores, abs=0.05)
 
     card = Path("out/README.md").read_text()
     assert all(

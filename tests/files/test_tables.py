@@ -49,7 +49,7 @@ def test_each_score_has_a_column(cli, server):
     server.say(completion("favor", logprobs=[top[0] | {"top_logprobs": top}]))
     cli("stance", "-t", "Yes", "--target", "trams", "-o", "out.csv", *server.flags)
     (line,) = lines_of("out.csv")
-    assert [round(float(line[f"score_{each}"]), 2) for each in ("favor", "against", "neutral")] == [0.95, 0.05, 0]
+    assert [round(float(line[f"score_{each}"]), 2) for each in ("favor", "against", "neutral")] == [0.93, 0.05, 0.02]
 
 
 def test_a_labelled_table_feeds_eval_and_is_never_replaced(run, cli, server):

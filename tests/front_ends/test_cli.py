@@ -50,12 +50,23 @@ def test_mpv_shows_its_passages_from_a_saved_index(cli, server):
     Path("notes").mkdir()
     Path("notes/buses.md").write_text("Buses keep time when there are fewer cars.")
     assert cli("index", "notes", "-o", "saved").status == 0
-    command = ["stance", "-t", "Keep it!", "--target", "tax", "--method", "mpv", "--knowledge", "saved", *server.flags]
+    command = [
+        "stance",
+        "-t",
+        "Keep it!",
+        "--target",
+        "buses",
+        "--method",
+        "mpv",
+        "--knowledge",
+        "saved",
+        *server.flags,
+    ]
     assert cli(*command).out.count("buses.md] Buses keep time") == 11
-    Path("notes/buses.md").write_text("Trams are quicker.")
+    Path("notes/buses.md").write_text("Buses are quicker.")
     done = cli(*command)
     assert "has changed" in done.err
-    assert done.out.count("buses.md] Trams are quicker.") == 11
+    assert done.out.count("buses.md] Buses are quicker.") == 11
 
 
 def test_text_cannot_steer_the_terminal(cli, server):

@@ -1,7 +1,10 @@
+from functools import partial
+
 import dspy
 import pytest
 
 from veridic.metrics.feedback import Accuracy, Faithfulness
+from veridic.metrics.trajectory import support
 from veridic.programs.outcome import Reasoned, outcome
 
 from support import CONTEXT, QUESTION
@@ -19,6 +22,9 @@ class Judge:
         return [
             "contradiction" if "1974" in claim else "neutral" if "tall" in claim else "entailment" for _, claim in pairs
         ]
+
+
+FAITHFULNESS = Faithfulness(*ROLES, support=partial(support, judge=Judge()))
 
 
 def answered(answer, reasoning="It was designed by Ines Calloway."):
@@ -62,11 +68,11 @@ def test_feedback_names_the_mistake_and_the_stages_part_in_it():
     ],
 )
 def test_faithfulness_punishes_each_kind_of_fault(answer, reasoning, score, words):
-    metric, pred = Faithfulness(*ROLES, judge=Judge()), answered(answer, reasoning)
+    metric, pred = FAITHFULNESS, answered(answer, reasoning)
     assert metric(GOLD, pred) == pytest.approx(score)
     assert words in feedback(metric, pred, reasoning=reasoning, answer=answer)
 
 
 def test_a_stage_hears_only_of_what_it_wrote():
     pred = answered("Calloway", "The footbridge opened in 1974.")
-    assert "no mistake" in feedback(Faithfulness(*ROLES, judge=Judge()), pred, answer="Calloway")
+    assert "no mistake" in feedback(FAITHFULNESS, pred, answer="Calloway")

@@ -41,8 +41,10 @@ def test_a_label_is_the_likeliest_of_its_scores(job):
 def test_choices_that_begin_alike_are_told_apart():
     choices = ["Ines", "Ines Calloway", "Ines Reyl <|im_end|>", "Tomas </answer>", "<<CUSTOM-TYPE-START-IDENTIFIER>>"]
     result = veridic.answer(**ROWS["answer"], choices=choices, model=TINY)
-    assert result.answer in choices[:2]
-    assert sum(result.scores.values()) == pytest.approx(1)
+    weighed = {step.answer: step.together for step in result.steps if step.stage == "readings"}
+    assert weighed.keys() == set(choices) and len(set(weighed.values())) == len(choices)
+    assert weighed["Ines Calloway"] > weighed["Ines"]  # A choice gains nothing from being the start of another.
+    assert result.answer in choices and sum(result.scores.values()) == pytest.approx(1)
 
 
 def test_a_choice_comes_back_as_it_was_given():
