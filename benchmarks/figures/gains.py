@@ -33,7 +33,8 @@ class Gain:
 
     @property
     def command(self) -> str:
-        return f"veridic compile {BENCHMARKS[self.benchmark].job} {self.benchmark} --method {self.method} {self.flags}"
+        job = BENCHMARKS[self.benchmark].job
+        return f"veridic compile {job} {self.benchmark} --method {self.method} {self.flags}"
 
     @property
     def file(self) -> Path:
@@ -45,6 +46,7 @@ class Gain:
     def run(self, work: Path) -> None:
         """It resumes in `work`."""
         folder, program = work / self.file.stem, work / self.file.name
+        work.mkdir(parents=True, exist_ok=True)
         if not program.exists():
             subprocess.run([sys.executable, "-m", *shlex.split(self.command), "-o", program], check=True)
         systems = ["--system", f"after=program={program}", "--system", f"before=method={self.method}"]
@@ -63,4 +65,8 @@ class Gain:
         self.file.write_text(f"{gained.model_dump_json()}\n", encoding="utf-8")
 
 
-GAINS = [Gain("vast", 150, "direct", "--limit 110 --budget 330")]
+GAINS = [
+    Gain("wice", 60, "grounded", "--limit 44"),
+    Gain("qags", 200, "grounded", "--limit 110"),
+    Gain("vast", 150, "direct", "--limit 110 --budget 330"),
+]
