@@ -57,10 +57,14 @@ def compile_program(
 ) -> Compiled:
     """`student` is the folder for an optimizer that trains."""
     calls = itertools.count(1)
+
+    def tick() -> None:
+        done = next(calls)
+        progress(done, plan.calls if plan.capped else max(plan.calls, done + 1))  # An estimate can be too low.
+
     progress(0, plan.calls)
     scoring, searching = (
-        Allowance(allowed if plan.capped else sys.maxsize, lambda: progress(next(calls), plan.calls))
-        for allowed in (plan.scoring_calls, plan.search_calls)
+        Allowance(allowed if plan.capped else sys.maxsize, tick) for allowed in (plan.scoring_calls, plan.search_calls)
     )
     teaching = open_engine(teacher) if teacher and plan.uses_teacher else None
     judge = Judging(plan.metric, runner.job, runner.settings)
@@ -138,7 +142,7 @@ def compile_program(
         calibration=fit,
         training_rows=sorted({*earlier, *(row.hash for row in plan.rows)}),
     )
-    if (spent := scoring.spent + searching.spent) != plan.calls:
+    if (spent := scoring.spent + searching.spent) != plan.calls or not plan.capped:
         progress(spent, spent)
     return Compiled(made, after, is_new, runner.settings.adapter)
 

@@ -66,7 +66,6 @@ class Gain:
 
 
 GAINS = [
-    Gain("wice", 60, "grounded", "--limit 44"),
     Gain("qags", 200, "grounded", "--limit 110"),
     Gain("vast", 150, "direct", "--limit 110 --budget 330"),
 ]

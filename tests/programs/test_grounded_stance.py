@@ -1,10 +1,14 @@
 """The logic of `stance`'s `grounded`, with a scripted chat model as its reader."""
 
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import veridic
+from veridic.cli import compiling
+from veridic.train.plan import plan_compile
 
 from support.labelled import labelled
 from support.readers import field
@@ -68,3 +72,16 @@ def test_prompt_optimizers_need_a_chat_reader(cli, compile_):
     assert {demo["stance"] for demo in program["stages"]["label"]["demos"]} == {"favor", "against", "neutral"}
     done = cli("compile", "stance", "rows.jsonl", "--method", "grounded", "--optimizer", "gepa")
     assert done.refused("--optimizer calibrate", "--model")
+
+
+def test_a_compiles_progress_never_passes_an_estimate_that_was_too_low(compile_, monkeypatch):
+    def hopeful(*arguments, **named):
+        return replace(plan_compile(*arguments, **named), scoring_calls=2, search_calls=1)
+
+    shown = []
+    monkeypatch.setattr(compiling, "plan_compile", hopeful)
+    monkeypatch.setattr(compiling, "progress_bar", lambda title: nullcontext(lambda *counts: shown.append(counts)))
+    _, program = compile_("stance", "--method", "grounded", rows=labelled("stance", 24))
+    calls = program["optimizer"]["calls"]
+    assert calls > 3 and shown[-1] == (calls, calls)
+    assert all(done < total for done, total in shown[:-1])
