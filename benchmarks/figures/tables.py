@@ -102,7 +102,7 @@ def _compiled() -> str:
     for run, gained in measured.items():
         sides = (_score(side, side.headline) for side in (gained.before, gained.after))
         gain = "{} ({} to {})".format(*(each.replace("0.", ".") for each in figures(gained.gain, "+")))
-        found = f"`{gained.optimizer}`, {gained.demos} demos"
+        found = f"`{gained.optimizer}`" + f", {gained.demos} demos" * bool(gained.demos)
         lines.append((f"`{run.command}`", found, f"{label(gained.after.headline)}, {gained.after.n}", *sides, gain))
     table = _table("Command | Optimizer | Metric and n | Before | After | Paired gain", lines)
     return f"{table}\n{_machines((f'`{run.benchmark}`', gained.after) for run, gained in measured.items())}"
