@@ -18,6 +18,7 @@ from veridic.models.form import Slot, is_bare
 from veridic.models.markup import escape
 
 Writing = Generator[list[int], torch.Tensor, None]
+Weighing = Generator[list[int], torch.Tensor, dict[str, float]]
 
 # Text has content, is not the form's "..." copied back, and holds no tag.
 _LINE = LLMatcher.grammar_from_regex(r"\s{0,2}\.?[^\s<.…]([^<\n]|<[^/a-zA-Z<\n])*")
@@ -64,10 +65,7 @@ class Writer:
         if not self._form:
             self.reply.text, self.reply.cut_off = yield from self._free(self._call.max_tokens)
         elif is_bare(self._form):
-            # A model that would open a tag has not chosen an option such as "<5%". So the tag is opened for it.
-            (slot,) = self._form
-            is_taglike = any(option.lstrip().startswith("<") for option in slot.options)
-            yield from self._label(slot, self._vocabulary.stops[:1], opening(slot) * is_taglike)
+            yield from self._bare_label(self._form[0])
         else:
             yield from self._fields(self._form, len(self._tokens) + self.reply_room)
         self.reply.output_tokens = len(self._tokens) - self.reply.input_tokens
@@ -89,7 +87,7 @@ class Writer:
             self._put(opening(slot))
             own_end = end - room_for(form[place:], self._count) - self._count(closing(slot))
             if slot.kind == "label":
-                yield from self._label(slot, self._vocabulary.encode(closing(slot))[:1])
+                self._label(slot, (yield from self._scores(slot.options, self._vocabulary.encode(closing(slot))[:1])))
             elif slot.kind == "list":
                 yield from self._items(slot, own_end)
             elif slot.kind == "group":
@@ -110,17 +108,32 @@ class Writer:
                 return
             yield from self._fields(parts, end)
 
-    def _label(self, slot: Slot, end: list[int], after: str = "") -> Writing:
-        spellings = {option: option for option in slot.options}
-        for option in slot.options:
+    def _bare_label(self, slot: Slot) -> Writing:
+        """A model that would open a tag has not chosen an option such as "<5%", so that gets its share inside the tag.
+
+        The others divide the rest as they would without it.
+        """
+        end = self._vocabulary.stops[:1]
+        plain = [option for option in slot.options if not option.lstrip().startswith("<")]
+        scores = (yield from self._scores(plain, end)) if plain else {}
+        if len(plain) < len(slot.options):
+            inside = yield from self._scores(slot.options, end, after=opening(slot))
+            rest = sum(inside[option] for option in plain)
+            scores = inside | {option: rest * share for option, share in scores.items()}
+        self._label(slot, scores)
+
+    def _label(self, slot: Slot, scores: dict[str, float]) -> None:
+        self.reply.scores = scores
+        self._put(escape(self._choose(scores), [slot.tag]))
+
+    def _scores(self, options: list[str], end: list[int], after: str = "") -> Weighing:
+        spellings = {option: option for option in options}
+        for option in options:
             spellings.setdefault(option[0].upper() + option[1:], option)
         paths = [(option, self._vocabulary.encode(text) + end) for text, option in spellings.items()]
-        self.reply.scores = yield from self._weigh(paths, self._vocabulary.encode(after))
-        self._put(escape(self._choose(self.reply.scores), [slot.tag]))
+        return (yield from self._weigh(paths, self._vocabulary.encode(after)))
 
-    def _weigh(
-        self, paths: list[tuple[str, list[int]]], walked: list[int]
-    ) -> Generator[list[int], torch.Tensor, dict[str, float]]:
+    def _weigh(self, paths: list[tuple[str, list[int]]], walked: list[int]) -> Weighing:
         """The probability of each named path, among the paths. The model is asked only where they part."""
         shares = dict.fromkeys((name for name, _ in paths), 0.0)
         branches: dict[int, list[tuple[str, list[int]]]] = {}
