@@ -1,15 +1,12 @@
 """What compiling gains on test rows. Only scores are stored: a program's demos hold the benchmark's text."""
 
 import json
-import shlex
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from benchmarks.figures.runs import SUMMARIES
+from benchmarks.figures.runs import SUMMARIES, call
 from veridic.compiled.artifact import read_artifact
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.summary import Summary
@@ -48,17 +45,14 @@ class Gain:
         folder, program = work / self.file.stem, work / self.file.name
         work.mkdir(parents=True, exist_ok=True)
         if not program.exists():
-            subprocess.run([sys.executable, "-m", *shlex.split(self.command), "-o", program], check=True)
+            call(self.command, "-o", program)
         systems = ["--system", f"after=program={program}", "--system", f"before=method={self.method}"]
-        scoring = ["veridic", "eval", self.benchmark, "--limit", str(self.rows), *systems, "--max-errors", "1"]
-        subprocess.run([sys.executable, "-m", *scoring, "-o", folder], check=True)
+        call(f"veridic eval {self.benchmark} --limit {self.rows}", *systems, "--max-errors", "1", "-o", folder)
         sides = {name: Summary.load(folder / self.benchmark / name / "summary.json") for name in ("before", "after")}
         for summary in sides.values():
             summary.baselines, summary.run = {}, {key: summary.run[key] for key in ("model", "hardware")}
-        (pair,), artifact = (
-            json.loads((folder / "comparisons.json").read_bytes())["comparisons"],
-            read_artifact(program),
-        )
+        (pair,) = json.loads((folder / "comparisons.json").read_bytes())["comparisons"]
+        artifact = read_artifact(program)
         assert pair["first"] == "after"
         demos = sum(len(stage.demos) for stage in artifact.stages.values())
         gained = Gained(optimizer=artifact.optimizer.name, demos=demos, gain=pair["difference"], **sides)

@@ -12,6 +12,10 @@ SUMMARIES = Path(__file__).parent / "summaries"
 RAGAS = "ragas"
 
 
+def call(command: str, *more: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", *shlex.split(command), *more], check=True)
+
+
 @dataclass(frozen=True)
 class Run:
     benchmark: str
@@ -42,9 +46,7 @@ class Run:
             from benchmarks.figures.ragas_peer import summary_of
 
             return summary_of(self.benchmark, self.rows, folder)
-        subprocess.run(
-            [sys.executable, "-m", *shlex.split(self.command), "--max-errors", "1", "-o", folder], check=True
-        )
+        call(self.command, "--max-errors", "1", "-o", folder)
         return Summary.load(folder / self.benchmark / self.method / "summary.json")
 
 
