@@ -103,8 +103,9 @@ class Index:
 
     def relevant(self, query: str, k: int = 3) -> list[Passage]:
         """As `search`, without the passages that are on another subject. So it may find none."""
-        positions = fuse(*(ranker.rank(query, max(k, _DEPTH)) for ranker in (self._dense, self._bm25)))
-        alike = self._vectors[positions] @ embedder.embed([query])[0] >= _LEAST_COSINE
+        vector, depth = embedder.embed([query])[0], max(k, _DEPTH)
+        positions = fuse(self._dense.nearest(vector, depth), self._bm25.rank(query, depth))
+        alike = self._vectors[positions] @ vector >= _LEAST_COSINE
         return self._distinct(list(compress(positions, alike)), k)
 
     def _distinct(self, positions: Sequence[int], k: int) -> list[Passage]:

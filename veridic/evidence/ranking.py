@@ -26,9 +26,12 @@ class Dense:
             self._index.add(vectors)
 
     def rank(self, query: str, depth: int) -> list[int]:
+        return self.nearest(embed([query])[0], depth)
+
+    def nearest(self, vector: Vectors, depth: int) -> list[int]:
         if self._index is None:
-            return np.argsort(-(self._vectors @ embed([query])[0]), kind="stable")[:depth].tolist()
-        _, positions = self._index.search(embed([query]), min(depth, self._index.ntotal))
+            return np.argsort(-(self._vectors @ vector), kind="stable")[:depth].tolist()
+        _, positions = self._index.search(vector[None], min(depth, self._index.ntotal))
         return positions[0].tolist()
 
 
