@@ -35,7 +35,6 @@ from veridic.train.optimizers import OPTIMIZERS
 from veridic.train.plan import Plan
 from veridic.train.ranking import Ranking
 from veridic.train.search import Search, validation_rows
-from veridic.train.together import Together
 
 # A model that is held to its form is ended at the bound. On a server, a reply that reaches the limit is lost.
 _REFLECTION_TOKENS = {True: 320, False: 2048}
@@ -94,11 +93,15 @@ def compile_program(
         notes.append(f"{guessed} of the {len(plan.aside)} rows kept aside are scored against grounded's own verdicts.")
     if run := optimizer.run:
         search, lm = _search(runner, plan, teaching, searching, faults, judge.metric)
-        run = Together(runner, run, student) if student else run
+        together = None
+        if student:
+            from veridic.train.together import Together
+
+            run = together = Together(runner, run, student)
         with _quiet():  # In a thread, since DSPy holds Ctrl-C back until its calls have ended.
             optimized = in_thread(_optimized, run, search, lm).result()
         notes += search.notes
-        if isinstance(run, Together) and run.uses_student:
+        if together and together.uses_student:
             runner = Runner(runner.job, runner.settings.model_copy(update={"adapter": student, "program": None}))
     else:
         rows = [row for row in plan.rows if not is_shown(row, runner.program, runner.job.decision)]

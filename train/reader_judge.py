@@ -13,7 +13,7 @@ from veridic.eval.benchmarks.base import Row
 from veridic.jobs import JOBS, Job
 from veridic.metrics.trajectory import Relation, Trace
 from veridic.settings import Settings
-from veridic.train.distill.filtering import is_confident
+from veridic.train.distill.teachers import is_confident
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,8 @@
 """What a compile says when its rows, its server or its teacher are at fault."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -113,3 +115,8 @@ def test_rows_without_a_claim_are_left_out_of_a_compile(compile_):
     greeting = {"answer": "Hello.", "context": "c", "label": "no_claims"}
     done, stored = compile_("verify", "--optimizer", "labeled", rows=[*labelled("verify", 24), greeting])
     assert "no_claims has no score to learn: 1" in done.err and "Hello." not in str(stored)
+
+
+def test_a_compile_starts_without_pytorch():
+    check = "import sys, veridic.cli.compiling; assert 'torch' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

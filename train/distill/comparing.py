@@ -7,7 +7,7 @@ from veridic.eval.comparison import Scored, compare
 from veridic.eval.summary import summarise
 from veridic.jobs import Job
 from veridic.metrics.intervals import Estimate
-from veridic.train.distill.filtering import is_confident
+from veridic.train.distill.teachers import is_confident
 from veridic.train.findings import kept_metrics
 from veridic.types import Result
 

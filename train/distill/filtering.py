@@ -14,7 +14,7 @@ from veridic.train.distill.noise import CONTEXT_KINDS
 from veridic.train.distill.recipe import Recipe
 from veridic.train.distill.sources import hashes_of
 from veridic.train.distill.students import ChatPupil, Pupil
-from veridic.train.distill.teachers import Call
+from veridic.train.distill.teachers import Call, is_confident
 from veridic.train.hinting import mentions_hint
 from veridic.types import Result
 
@@ -62,11 +62,6 @@ def filtered(
     ]
     found.dropped = +found.dropped
     return found
-
-
-def is_confident(trace: Result, least: float) -> bool:
-    own = (trace.scores or {}).get(str(trace.verdict), 0.0)
-    return (own if trace.confidence is None else trace.confidence) >= least
 
 
 def _group(trace: Result) -> str:

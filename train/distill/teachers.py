@@ -42,6 +42,11 @@ def calls_in(trace: Result) -> list[Call]:
     return [Call.model_validate(step.model_dump()) for step in trace.steps if step.stage == "call"]
 
 
+def is_confident(trace: Result, least: float) -> bool:
+    own = (trace.scores or {}).get(str(trace.verdict), 0.0)
+    return (own if trace.confidence is None else trace.confidence) >= least
+
+
 class _Recorded(dspy.Module):
     """Adds a program's calls to its steps. Those that it overruled, such as outvoted paths, are not among them."""
 

@@ -28,7 +28,6 @@ from veridic.train.optimizers import OPTIMIZERS
 from veridic.train.plan import Wishes, plan_compile
 from veridic.train.reader_judge import any_labels, labelled_by_reader
 from veridic.train.rows import labelled_rows
-from veridic.train.together import require_free, student_beside
 
 
 def teacher_settings(student: Settings, model: str | None, base_url: str | None, key_variable: str) -> Settings | None:
@@ -71,10 +70,13 @@ def run_compile(
     trains = wishes.optimizer in OPTIMIZERS and OPTIMIZERS[wishes.optimizer].trains
     if trains and model_of(settings).runs != "here":
         raise UsageError(f"{wishes.optimizer} trains the model, which must run in this process. Name one with --model.")
+    folder = None
     if not dry_run:
         _check_output(output, source, (job.name, settings.method or job.default), force)
         if trains:
-            require_free(student_beside(output), lora, force)
+            from veridic.train.together import require_free, student_beside  # It loads PyTorch.
+
+            require_free(folder := student_beside(output), lora, force)
     labeller = partial(any_labels, job) if dry_run else partial(labelled_by_reader, job, settings)
     rows = labelled_rows(
         source,
@@ -100,7 +102,7 @@ def run_compile(
     runner = Runner(job, given)
     say(f"{outline} {cost}")
     with progress_bar("calls") as progress:
-        compiled = compile_program(runner, plan, teacher, progress, student_beside(output) if trains else None)
+        compiled = compile_program(runner, plan, teacher, progress, folder)
     artifact = compiled.artifact
     try:
         write_whole(output, [json.dumps(artifact.model_dump(exclude_none=True), indent=1, ensure_ascii=False)])
