@@ -136,6 +136,14 @@ def calibration_of(program: dspy.Module) -> Calibration | None:
     return next((each for each in program.parameters() if isinstance(each, Calibration)), None)
 
 
+def uncalibrated(program: dspy.Module) -> dspy.Module:
+    """A copy whose verdicts and scores are the model's own."""
+    program = program.deepcopy()
+    if calibration := calibration_of(program):
+        calibration.turn_off()
+    return program
+
+
 def signals_of(prediction: dspy.Prediction) -> Signals | None:
     if recorded := [step for step in prediction.get("steps") or () if isinstance(step, Signals)]:
         return recorded[-1]

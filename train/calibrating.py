@@ -14,7 +14,17 @@ from veridic.batch.runner import Runner
 from veridic.errors import UsageError
 from veridic.metrics.answers import is_right
 from veridic.metrics.intervals import Array
-from veridic.programs.calibration import MARGIN, Calibration, Fit, Line, Signals, calibration_of, log_odds, signals_of
+from veridic.programs.calibration import (
+    MARGIN,
+    Calibration,
+    Fit,
+    Line,
+    Signals,
+    calibration_of,
+    log_odds,
+    signals_of,
+    uncalibrated,
+)
 from veridic.programs.decision import Decision
 from veridic.train.rows import Labelled
 
@@ -25,10 +35,9 @@ _SIGNALS_SAY = 0.5  # In the confidence, against the margin's. The lower, the mo
 
 
 def calibrate(runner: Runner, rows: Sequence[Labelled], seed: int) -> dspy.Module:
-    program = runner.program.deepcopy()
+    program = uncalibrated(runner.program)
     calibration = calibration_of(program)
     assert calibration is not None  # The plan has seen to that.
-    calibration.turn_off()
     results = runner.using(program, runner.lm).in_order(row.item for row in rows)
     golds = (row.example.toDict() for row in sorted(rows, key=lambda row: row.item.position))
     read = [(gold, signals_of(dspy.Prediction(**dict(each)))) for gold, each in zip(golds, results, strict=True)]

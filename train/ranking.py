@@ -11,7 +11,7 @@ import dspy
 from veridic.batch.assembly import fingerprint
 from veridic.errors import UsageError
 from veridic.metrics.feedback import Accuracy, Faithfulness
-from veridic.programs.calibration import calibration_of, signals_of
+from veridic.programs.calibration import calibration_of, signals_of, uncalibrated
 from veridic.programs.decision import Decision
 from veridic.train.calibrating import fit_to
 from veridic.train.rows import Labelled
@@ -39,9 +39,7 @@ class Ranking:
 
     def rate(self, program: dspy.Module) -> Rated:
         """On the LM of DSPy's context. No candidate is run twice."""
-        program = program.deepcopy()
-        if calibration := calibration_of(program):
-            calibration.turn_off()
+        program = uncalibrated(program)
         key = fingerprint(program), dspy.settings.lm.model
         if key not in self.rated:
             self.rated[key] = self._rated(program)

@@ -11,7 +11,7 @@ import dspy
 from veridic.compiled.stages import plain_demo
 from veridic.metrics.feedback import Accuracy
 from veridic.models.faults import ROW_FAULTS, as_row_error
-from veridic.programs.calibration import calibration_of
+from veridic.programs.calibration import uncalibrated
 from veridic.programs.calls import fan_out
 from veridic.programs.decision import Decision
 from veridic.train.demos import Chooser, Demo, Pool, gold_decision, labelled_pool, merged
@@ -106,9 +106,8 @@ class Search:
             is_clean = pred.well_formed is not False and not any(mentions_hint(dict(reply)) for *_, reply in trace)
             return is_clean and bool(trace) and self.metric(gold, pred)
 
-        gold, teacher = gold_decision(row, self.decision), self.program.deepcopy()
-        if calibration := calibration_of(teacher):
-            calibration.turn_off()  # A demo must hold the verdict that the model wrote.
+        gold = gold_decision(row, self.decision)
+        teacher = uncalibrated(self.program)  # A demo must hold the verdict that the model wrote.
         settings = {"lm": self.teacher, "adapter": gold and Hinting(gold)}
         optimizer = dspy.BootstrapFewShot(
             passes,
@@ -146,10 +145,8 @@ def validation_rows(rows: list[Labelled], count: int) -> list[Labelled]:
 
 
 def _overflows(program: dspy.Module, row: Labelled) -> bool:
-    if calibration := calibration_of(program := program.deepcopy()):
-        calibration.turn_off()
     try:
-        program(**row.example.inputs())
+        uncalibrated(program)(**row.example.inputs())
     except ROW_FAULTS as error:
         return as_row_error(error).kind == "overflow"
     return False

@@ -18,7 +18,7 @@ from veridic.files import OR_FORCE
 from veridic.models.embedded.engine import EmbeddedEngine
 from veridic.models.lm import ChatModel, open_engine
 from veridic.models.lora import Lora
-from veridic.programs.calibration import calibration_of
+from veridic.programs.calibration import uncalibrated
 from veridic.train.allowance import Metered
 from veridic.train.demos import labelled_pool
 from veridic.train.distill.distillation import Distillation, Voice
@@ -139,8 +139,6 @@ class Together:
         return student
 
     def _traced(self, program: dspy.Module, rows: list[dict[str, Any]], lm: ChatModel) -> list[Result]:
-        if calibration := calibration_of(program):
-            calibration.turn_off()
-        runner = recording(self.runner.using(program, lm), rows, hint=True)
+        runner = recording(self.runner.using(uncalibrated(program), lm), rows, hint=True)
         traces = runner.in_order(items_of(map(Row, rows), runner.job.inputs))
         return [trace for trace in traces if not mentions_hint([call.outputs for call in calls_in(trace)])]

@@ -9,6 +9,7 @@ from veridic.models.form import Slot, is_bare, walk
 Count = Callable[[str], int]
 
 _USUAL_SHARE = 1 / 3  # Of its bound, that a field takes.
+_DOWN_TO_HALF = [1 - step / 10 for step in range(6)]
 
 
 def opening(slot: Slot) -> str:
@@ -44,7 +45,7 @@ def fit(form: list[Slot], budget: int, count: Count) -> list[Slot]:
     Further items get the room that the earlier ones really left. Sharing it out beforehand would give a method with
     more fields shorter ones, and fewer steps, than its ablation.
     """
-    for scale in [*(1 - step / 10 for step in range(6)), *(0.45 * 0.8**step for step in range(20))]:
+    for scale in [*_DOWN_TO_HALF, *(0.45 * 0.8**step for step in range(20))]:
         fitted = _scaled(form, scale, budget)
         if (needed := longest(fitted, count, items=1)) <= budget:
             return fitted
@@ -53,7 +54,7 @@ def fit(form: list[Slot], budget: int, count: Count) -> list[Slot]:
 
 def next_item(parts: list[Slot], room: int, count: Count) -> list[Slot] | None:
     """The fields of one more item, at half their length or more. None if there is no room for that."""
-    trials = (_scaled(parts, 1 - step / 10, room) for step in range(6))
+    trials = (_scaled(parts, scale, room) for scale in _DOWN_TO_HALF)
     return next((fitted for fitted in trials if room_for(fitted, count) <= room), None)
 
 
@@ -61,7 +62,7 @@ def with_fewer_items(form: list[Slot], budget: int, count: Count) -> list[Slot]:
     """For a server, where a bound ends a field in mid-word: full fields, and as many items as usually fit."""
     most = max((slot.bound.items for slot in walk(form) if slot.kind == "list"), default=1)
     usual = _scaled(form, _USUAL_SHARE, budget)
-    fit(form, budget, count)
+    fit(form, budget, count)  # It refuses a budget that no reply fits.
     items = next((items for items in range(most, 1, -1) if longest(usual, count, items) <= budget), 1)
     return _scaled(form, 1.0, budget, items)
 
