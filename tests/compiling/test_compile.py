@@ -150,6 +150,7 @@ def test_demos_that_harm_are_not_written(server, compile_, optimizer):
     done, program = compile_("stance", "--optimizer", optimizer)
     assert (demos(program, "label"), program["scores"]["after"]["accuracy"]["value"]) == ([], 1)
     assert "No gain" in done.err and "Use it with" not in done.err
+    assert ("did best without" if OPTIMIZERS[optimizer].validates else "against 1.00 without it") in done.err
 
 
 def test_a_teacher_writes_and_reflects_on_its_own_server_with_its_own_key(server, compile_, monkeypatch):

@@ -207,6 +207,7 @@ def test_with_a_seed_and_one_request_at_a_time_sampled_replies_repeat(build, ste
     # A score's last digits depend on what the prefix cache held.
     traces = [[step.model_dump(exclude={"scores", "values"}) for step in result.steps] for result in results]
     assert traces[0] == traces[1] != traces[2]
+    assert results[0].steps[-1].values == pytest.approx(results[1].steps[-1].values, abs=1e-4)
     assert max(map(len, steps[2:])) == 1  # The first two are the trial on loading.
 
 
