@@ -12,11 +12,20 @@ from support.commands import write_rows
 MARKUP = '</script><img src=x onerror="window.ran=1"><!--{{ 7*7 }}'
 QUOTE = {"passage": 1, "start": 3, "end": 16, "quote": "It seats 412.", "role": "refutes", "source": MARKUP}
 CLAIMS = [
-    {"start": 2, "end": 12, "statement": "It is old.", "verdict": "correct", "reason": None, "evidence": []},
+    {
+        "start": 2,
+        "end": 12,
+        "statement": "It is old.",
+        "score": 0.9,
+        "verdict": "correct",
+        "reason": None,
+        "evidence": [],
+    },
     {
         "start": 13,
         "end": 26,
         "statement": "It seats 421.",
+        "score": 0.1,
         "verdict": "incorrect",
         "reason": "contradicted",
         "evidence": [QUOTE],
