@@ -12,10 +12,10 @@ import xgrammar
 from transformers import AutoTokenizer
 
 from veridic.jobs import JOBS
-from veridic.models.fitting import with_fewer_items
-from veridic.models.form import form_of
-from veridic.models.grammar import grammar_of
-from veridic.models.hub import ModelFiles
+from veridic.models.prompts.fitting import with_fewer_items
+from veridic.models.prompts.form import form_of
+from veridic.models.prompts.grammar import grammar_of
+from veridic.models.weights.hub import ModelFiles
 
 MODEL, MOST_MILLISECONDS = "HuggingFaceTB/SmolLM2-135M-Instruct", 1.0
 _PROSE = "The night ferry left Varnholm at 21:40, and fewer than < 5 of its 412 seats were still free. " * 3

@@ -17,7 +17,7 @@ from veridic.batch.rows import Row, items_of
 from veridic.batch.runner import Runner
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.jobs import JOBS
-from veridic.models.adapter import CompactAdapter
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.settings import DEFAULT_MODEL, Settings
 
 

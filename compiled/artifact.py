@@ -63,6 +63,7 @@ class ProgramSettings(Part):
     temperature: float | None = Field(None, ge=0, le=2)
     threshold: float | None = Field(None, gt=0, lt=1)
     stop_early: bool | None = None
+    repair: bool | None = None
     max_tokens: int | None = Field(None, gt=0)
 
     @classmethod

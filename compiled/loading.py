@@ -11,8 +11,8 @@ from veridic.compiled.stages import apply
 from veridic.compiled.upgrading import upgrade_program
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
-from veridic.models.hosted import is_hosted
-from veridic.models.lora import NO_ADAPTER
+from veridic.models.transports.hosted import is_hosted
+from veridic.models.weights.lora import NO_ADAPTER
 from veridic.settings import DEFAULT_MODEL, Settings
 
 

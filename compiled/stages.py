@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from veridic.compiled.artifact import Stage
 from veridic.errors import UsageError
-from veridic.models.markup import defused
+from veridic.models.prompts.markup import defused
 from veridic.programs.calibration import Fit, calibration_of
 
 

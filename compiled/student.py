@@ -12,8 +12,8 @@ from veridic.compiled.upgrading import upgrade_student
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
 from veridic.metrics.intervals import Estimate
-from veridic.models.hosted import is_hosted
-from veridic.models.lora import HEADS, NO_ADAPTER, Lora
+from veridic.models.transports.hosted import is_hosted
+from veridic.models.weights.lora import HEADS, NO_ADAPTER, Lora
 from veridic.programs.calibration import Fit
 from veridic.settings import SHIPPED, Settings
 from veridic.versioned import read_versioned

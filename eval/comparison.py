@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from veridic.eval.grading import RowKey, groups_of, outcomes_of, row_keys
-from veridic.eval.scoring import SCORING, mean_over_groups
 from veridic.eval.summary import Summary
+from veridic.jobs import JOBS
 from veridic.metrics.classification import Outcomes
 from veridic.metrics.intervals import Estimate, Indexes, Statistic, by_row, paired_difference, paired_t_test
+from veridic.metrics.scoring import mean_over_groups
 from veridic.types import Result
 
 
@@ -90,7 +91,7 @@ def _common(results: Sequence[Result], keys: list[RowKey], numbers: dict[RowKey,
 
 def _headline(summary: Summary, outcomes: Outcomes, rows: Indexes, members: dict[str, Indexes]) -> Statistic | None:
     """The summary's headline on these outcomes. `members` holds the row numbers of each group that it averages."""
-    metric = SCORING[summary.job].metrics[summary.metric]
+    metric = JOBS[summary.job].scoring.metrics[summary.metric]
     if not summary.mean_over:
         return metric(outcomes)
     groups = {value: np.flatnonzero(np.isin(rows, numbers)) for value, numbers in members.items()}

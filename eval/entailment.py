@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from veridic.errors import UsageError
 from veridic.metrics.trajectory import Relation
-from veridic.models.hub import ModelFiles
+from veridic.models.weights.hub import ModelFiles
 
 _BATCH = 8
 
@@ -51,7 +51,7 @@ class EntailmentJudge:
         from transformers import AutoModelForSequenceClassification
 
         from veridic.models.embedded.hardware import pick_device
-        from veridic.models.pretrained import config_in, loading, model_in, tokenizer_in
+        from veridic.models.weights.pretrained import config_in, loading, model_in, tokenizer_in
 
         files = ModelFiles(self.name)
         with loading(self.name):

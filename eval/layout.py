@@ -7,8 +7,8 @@ from statistics import mode
 from typing import NamedTuple
 
 from veridic.eval.comparison import Comparison, Scored
-from veridic.eval.scoring import SCORING
 from veridic.eval.summary import Scores, metric_names
+from veridic.jobs import JOBS
 from veridic.metrics.intervals import Estimate
 
 
@@ -77,7 +77,7 @@ def p_text(p_value: float | None) -> str:
 
 def _section(given: list[Scored], comparisons: list[Comparison]) -> Section:
     lead = given[0].summary
-    scoring = SCORING[lead.job]
+    scoring = JOBS[lead.job].scoring
     systems = sorted(given, key=lambda s: -s.summary.metrics.get(lead.headline, s.summary.metrics["accuracy"]).value)
     lines = [Line(system.system) for system in systems] + [Line(name, baseline=True) for name in lead.baselines]
     scores: list[Scores] = [*(system.summary for system in systems), *lead.baselines.values()]

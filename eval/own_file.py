@@ -6,7 +6,7 @@ from pathlib import Path
 
 from veridic.batch.manifest import manifest_beside
 from veridic.batch.reading.sources import Source
-from veridic.batch.rows import Row, label_of
+from veridic.batch.rows import Row, checked_label, label_of
 from veridic.batch.sheets import is_table
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Benchmark
@@ -40,16 +40,6 @@ def own_benchmark(path: str, job_name: str | None, settings: Settings) -> Benchm
         log.warning("%d of the %d rows of %s have no label, and are left out.", unlabelled, len(rows), path)
     name = re.sub(r"[:@]", "-", Path(path).stem)  # It becomes a folder.
     return Benchmark(name, job.name, "your own file", path, job.metric, lambda *_: labelled, splits=())
-
-
-def checked_label(row: Row, job: Job, path: object) -> str:
-    """The row's gold verdict, or nothing if it has none."""
-    label = label_of(row.columns, job)
-    if label and label not in job.labels:
-        raise UsageError(f"{path}, line {row.line}: label {label!r} is not one of {', '.join(job.labels)}.")
-    if label and len(job.inputs.split(row.columns)) > 1:
-        raise UsageError(f"{path}, line {row.line}: one label for several targets. Write a row for each.")
-    return label
 
 
 def _job_of(rows: list[Row], path: str) -> Job:

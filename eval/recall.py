@@ -14,10 +14,10 @@ from veridic.eval.layout import Column, Grid, Line, label
 from veridic.eval.plan import Selection
 from veridic.eval.runs import SUMMARY
 from veridic.eval.summary import FORMAT_VERSION
-from veridic.evidence import embedder
 from veridic.evidence.index import Index
 from veridic.files import write_whole
 from veridic.metrics.intervals import Estimate, estimate, rate
+from veridic.retrieval import embedder
 
 NAME = "musique-retrieval"
 DEPTHS = (3, 5, 10)

@@ -11,12 +11,13 @@ from veridic.eval.benchmarks.sampling import in_turn
 from veridic.eval.comparison import Comparison, Scored
 from veridic.eval.grading import outcomes_of
 from veridic.eval.layout import Grid, Section, figures, label, p_text, sections
-from veridic.eval.pages import write_page
 from veridic.eval.plots import COLOURS, quality_against_cost
+from veridic.review.pages import write_page
 from veridic.types import Result
 
 FAILED_ROWS_A_SYSTEM = 40
 FAILED_ROWS_IN_ALL = 600
+_TEMPLATE = Path(__file__).with_name("templates") / "report.html"
 
 
 def write_report(
@@ -26,7 +27,7 @@ def write_report(
     limit = max(3, min(FAILED_ROWS_A_SYSTEM, FAILED_ROWS_IN_ALL // max(1, len(scored))))
     benchmarks = [_benchmark(section, limit) for section in sections(scored, comparisons)]
     helpers = {"colours": COLOURS, "figures": figures, "label": label, "p_text": p_text}
-    write_page("report.html", path, benchmarks=benchmarks, grids=grids, **helpers)
+    write_page(_TEMPLATE, path, benchmarks=benchmarks, grids=grids, **helpers)
 
 
 def _benchmark(section: Section, limit: int) -> dict[str, Any]:

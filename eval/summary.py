@@ -11,14 +11,14 @@ import numpy as np
 from pydantic import BaseModel, model_validator
 
 from veridic.errors import UsageError
-from veridic.eval import baselines
 from veridic.eval.grading import Groups, groups_of, outcomes_of, row_keys
 from veridic.eval.measures import MEASURES, TRAJECTORY_RATES, trajectory_rates
-from veridic.eval.scoring import HEADLINES, SCORING, Scoring, mean_over_groups, scoring_of
-from veridic.jobs import JOBS
+from veridic.jobs import JOBS, job_named
+from veridic.metrics import baselines
 from veridic.metrics.answers import references
 from veridic.metrics.classification import NO_VERDICT, Outcomes
 from veridic.metrics.intervals import Estimate, Indexes, Statistic, estimate
+from veridic.metrics.scoring import HEADLINES, Scoring, mean_over_groups
 from veridic.metrics.trajectory import Judge
 from veridic.types import Result
 from veridic.versioned import read_versioned
@@ -53,7 +53,11 @@ class Summary(Scores):
 
     @model_validator(mode="after")
     def _can_be_ranked(self) -> Self:
-        if self.job not in SCORING or self.metric not in SCORING[self.job].metrics or self.headline not in self.metrics:
+        if (
+            self.job not in JOBS
+            or self.metric not in JOBS[self.job].scoring.metrics
+            or self.headline not in self.metrics
+        ):
             raise ValueError("its job, metric and headline do not fit together")
         return self
 
@@ -65,7 +69,7 @@ class Summary(Scores):
 
 def metric_names(job: str) -> list[str]:
     """Every name that the `metrics` of this job's summary can hold."""
-    scoring = scoring_of(job)
+    scoring = job_named(job).scoring
     means = [f"mean_{name}" for name in HEADLINES if name in scoring.metrics]
     return [*scoring.metrics, *means, *MEASURES, *TRAJECTORY_RATES]
 
@@ -85,7 +89,7 @@ def summarise(
     the rows leave that undefined, it falls back to the plain metric and then to accuracy, with a note. Without a
     `judge` there are no trajectory rates.
     """
-    scoring = scoring_of(job)
+    scoring = job_named(job).scoring
     headlines = [name for name in HEADLINES if name in scoring.metrics]
     if metric not in headlines:
         raise UsageError(f"{job} cannot be ranked by {metric!r}. Choose from: {', '.join(headlines)}.")
@@ -112,7 +116,7 @@ def summarise(
     scores = scorer.score(outcomes, rows, groups)
     measured = {name: measure(results) for name, measure in MEASURES.items()}
     if judge:
-        rates, remarks = trajectory_rates(results, rows, scoring.evidence, judge, seed)
+        rates, remarks = trajectory_rates(results, rows, job_named(job).decision.evidence, judge, seed)
         measured |= rates
         notes += remarks
     return Summary(

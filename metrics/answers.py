@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from veridic.evidence.text import normalise
 from veridic.metrics.overlap import bulk_words
+from veridic.text.words import normalise
 
 MOST_EXTRA_WORDS = 40  # Room for a long sentence.
 

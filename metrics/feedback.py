@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import dspy
 from pydantic_core import to_jsonable_python
 
-from veridic.evidence.quotes import is_invented, marked_quotes
 from veridic.inputs import passages_of
 from veridic.metrics.answers import is_right, references
 from veridic.metrics.trajectory import Relation, Trace
-from veridic.models.markup import without_markers
+from veridic.models.prompts.markup import without_markers
+from veridic.text.quotes import is_invented, marked_quotes
 
 RIGHTNESS = 0.6  # Of the faithfulness score. It is over half, so that a right row always beats a wrong one.
 

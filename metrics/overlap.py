@@ -4,7 +4,7 @@ from itertools import chain
 
 import sentencex
 
-from veridic.evidence.text import FUNCTION_WORDS, words
+from veridic.text.words import FUNCTION_WORDS, words
 
 
 def sentences(text: str) -> list[str]:

@@ -7,8 +7,8 @@ against a few short texts: those that share the most words with it.
 from collections.abc import Iterator, Sequence
 from typing import Literal, Protocol
 
-from veridic.evidence.text import occurs
 from veridic.metrics.overlap import content_words, sentences
+from veridic.text.words import occurs
 
 Relation = Literal["entailment", "neutral", "contradiction"]
 Trace = Sequence[Sequence[str]]

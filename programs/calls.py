@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import dspy
 
-from veridic.models.form import among
-from veridic.models.markup import defused
+from veridic.models.prompts.form import among
+from veridic.models.prompts.markup import defused
 
 MOST_AT_ONCE = 64  # Threads of one fan-out. A long context has thousands of windows.
 

@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 import dspy
 
 from veridic.models import ledger
-from veridic.models.adapter import CompactAdapter
 from veridic.models.faults import PASSING_FAULTS, ROW_FAULTS, as_row_error
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.programs.calls import ask, fan_out
 from veridic.signatures.anchors import Anchors
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from veridic.evidence.spans import sentences_of
 from veridic.signatures.grounded import AS_A_FOLLOW_UP
+from veridic.text.spans import sentences_of
 from veridic.types import Passage
 
 _TURN_CHARACTERS = 300

@@ -7,7 +7,7 @@ from typing import Any
 
 import dspy
 
-from veridic.models.form import among, form_of
+from veridic.models.prompts.form import among, form_of
 from veridic.programs.calls import ask, fan_out
 
 VOTES, VOTE_TEMPERATURE = 5, 0.7

@@ -8,9 +8,9 @@ from typing import Any
 
 import dspy
 
-from veridic.models.adapter import CompactAdapter
 from veridic.models.lm import ChatModel
-from veridic.models.lora import Lora
+from veridic.models.prompts.adapter import CompactAdapter
+from veridic.models.weights.lora import Lora
 from veridic.programs.calibration import Calibration, Fit
 from veridic.reader.wording import BASE
 from veridic.settings import SHIPPED, Settings, home

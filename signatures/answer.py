@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import dspy
 
-from veridic.models.form import Among
+from veridic.models.prompts.form import Among
 from veridic.signatures.fields import Paragraph, Reasoning, Sentence, ShortAnswer
 
 UNANSWERABLE, CONFLICT = "unanswerable", "conflict"

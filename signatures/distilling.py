@@ -4,7 +4,7 @@ from typing import Annotated
 
 import dspy
 
-from veridic.models.form import Bound
+from veridic.models.prompts.form import Bound
 from veridic.signatures.fields import ShortAnswer
 
 Rewrite = Annotated[str, Bound(tokens=600)]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel
 
-from veridic.models.form import Bound
+from veridic.models.prompts.form import Bound
 
 ShortAnswer = Annotated[str, Bound(tokens=48, one_line=True, bare_words=10)]
 Question = Annotated[str, Bound(tokens=56, one_line=True)]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import dspy
 from pydantic import BaseModel, Field
 
-from veridic.models.form import Among, Bound
+from veridic.models.prompts.form import Among, Bound
 from veridic.signatures.answer import UNANSWERABLE
 from veridic.signatures.fields import Sentence, ShortAnswer
 from veridic.signatures.verify import Given, Verdict

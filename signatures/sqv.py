@@ -8,7 +8,7 @@ from typing import Annotated
 import dspy
 from pydantic import BaseModel
 
-from veridic.models.form import Bound
+from veridic.models.prompts.form import Bound
 from veridic.signatures.answer import RULES, Answer, Asked
 from veridic.signatures.fields import Question, Sentence
 

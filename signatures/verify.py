@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import dspy
 
-from veridic.models.form import Bound
+from veridic.models.prompts.form import Bound
 from veridic.signatures.fields import Question, QuestionAndAnswer, Reasoning
 
 Verdict = Literal["correct", "incorrect"]

@@ -20,9 +20,9 @@ from veridic.errors import UsageError
 from veridic.eval.comparison import Scored, compare
 from veridic.eval.layout import label
 from veridic.metrics.feedback import Accuracy
-from veridic.models.adapter import CompactAdapter
 from veridic.models.engine import Engine
 from veridic.models.lm import open_engine
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.programs.calibration import calibration_of
 from veridic.programs.calls import in_thread
 from veridic.settings import Settings

@@ -9,14 +9,14 @@ from typing import Any
 import dspy
 
 from veridic.compiled.stages import plain_demo
-from veridic.evidence.spans import sentences_of
 from veridic.inputs import AnswerInputs
 from veridic.metrics.answers import references
-from veridic.models.adapter import CompactAdapter
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.programs.answer.base import ANSWERED
 from veridic.programs.answer.candidates import stating
 from veridic.programs.decision import Decision
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
+from veridic.text.spans import sentences_of
 from veridic.train.rows import Labelled
 from veridic.train.sqv_steps import in_format, sqv_step
 

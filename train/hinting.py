@@ -6,8 +6,8 @@ from typing import Any
 from dspy.adapters.base import Prompt
 from dspy.lm15 import Message
 
-from veridic.models.adapter import CompactAdapter, SignatureType, tags_of
-from veridic.models.markup import escape
+from veridic.models.prompts.adapter import CompactAdapter, SignatureType, tags_of
+from veridic.models.prompts.markup import escape
 from veridic.signatures.distilling import HINT
 
 _MENTION = re.compile(r"(?:\b|\\n)hint|right result", re.IGNORECASE)

@@ -7,8 +7,8 @@ from typing import Any
 import dspy
 from dspy.teleprompt.gepa.instruction_proposal import InstructionProposer
 
-from veridic.models.adapter import CompactAdapter
 from veridic.models.faults import ROW_FAULTS, as_row_error
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.train.demos import Pool
 from veridic.train.rows import Labelled, in_turn
 from veridic.train.search import Search, Sizes

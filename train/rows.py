@@ -11,13 +11,13 @@ from pathlib import Path
 import dspy
 
 from veridic.batch.reading.sources import is_source
-from veridic.batch.rows import Item, Row, items_of
+from veridic.batch.rows import Item, Row, checked_label, items_of
 from veridic.compiled.row_hashes import row_hash
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row as Columns
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.sampling import stratified_by_label
-from veridic.eval.own_file import checked_label, own_benchmark, own_rows
+from veridic.eval.own_file import own_benchmark, own_rows
 from veridic.inputs import Inputs
 from veridic.jobs import Job
 from veridic.metrics.answers import references

@@ -17,7 +17,7 @@ from veridic.errors import UsageError
 from veridic.files import OR_FORCE
 from veridic.models.embedded.engine import EmbeddedEngine
 from veridic.models.lm import ChatModel, open_engine
-from veridic.models.lora import Lora
+from veridic.models.weights.lora import Lora
 from veridic.programs.calibration import uncalibrated
 from veridic.train.allowance import Metered
 from veridic.train.demos import labelled_pool

@@ -9,6 +9,7 @@ import dspy
 
 from veridic.errors import UsageError
 from veridic.inputs import AnswerInputs, Inputs, StanceInputs, VerifyInputs
+from veridic.metrics import scoring
 from veridic.models.specialists.kinds import Specialist
 from veridic.programs.answer import base as answer
 from veridic.programs.answer.cot import CotAnswer
@@ -74,6 +75,7 @@ class Job:
     metric: str
     methods: Mapping[str, Method]
     decision: Decision
+    scoring: scoring.Scoring
     default: str = "grounded"
     sampling: Mapping[str, Any] = field(default_factory=lambda: {"max_tokens": 1024})
     spellings: Mapping[str, str] = field(default_factory=dict)  # Other ways in which files write its gold labels.
@@ -140,6 +142,7 @@ JOBS = {
         "accuracy",
         _ANSWER,
         answer.DECISION,
+        scoring.ANSWER,
         spellings={"answerable": "answered", "unknown": "unanswerable", "inconsistent": "conflict"},
         verdict_of_reference="answered",
     ),
@@ -150,6 +153,7 @@ JOBS = {
         "balanced_accuracy",
         _VERIFY,
         verify.DECISION,
+        scoring.VERIFY,
         other_verdicts=(NO_CLAIMS,),
         sampling={"max_tokens": 1000, "top_p": 1.0},
         spellings=dict.fromkeys(
@@ -168,6 +172,7 @@ JOBS = {
         "macro_f1",
         _STANCE,
         stance.DECISION,
+        scoring.STANCE,
         spellings=dict.fromkeys(["favour", "in favor", "in favour", "for", "pro", "support"], "favor")
         | dict.fromkeys(["con", "anti", "oppose"], "against")
         | dict.fromkeys(["none", "neither", "unrelated"], "neutral"),

@@ -39,6 +39,8 @@ class Settings(BaseModel):
     temperature: float | None = Field(None, ge=0, le=2)
     threshold: float | None = Field(None, gt=0, lt=1)
     codebook: Path | None = None
+    repair: bool = False
+    escalate: float | None = Field(None, ge=0, le=1)
     calibrated: bool = True
     stop_early: bool = False
     max_tokens: int | None = Field(None, gt=0)

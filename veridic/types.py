@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
 
 Role = Literal["supports", "refutes", "nearest"]
 Fault = Literal["contradicted", "unsupported"]
+Repair = Literal["unchanged", "replaced", "rewritten", "removed", "nothing_left"]
 
 
 class Record(BaseModel):
@@ -63,9 +64,20 @@ class Finding(Record):
     start: int
     end: int
     text: str
-    kind: Fault
+    kind: Fault | Literal["miscited"]
     score: float
     evidence: list[Evidence]
+
+
+class Citation(Record):
+    """A mark such as `[1]`: always `answer[start:end] == text`. `passages` is empty if it names none that exists."""
+
+    start: int
+    end: int
+    text: str
+    claim: int  # Its place among the result's claims.
+    passages: list[int]
+    supports: bool
 
 
 class Step(BaseModel):
@@ -117,6 +129,10 @@ class Result(BaseModel):
     claims: list[Claim] | None = None
     findings: list[Finding] | None = None
     supported_share: float | None = None
+    citations: list[Citation] | None = None
+    repaired: str | None = None
+    repair: Repair | None = None
+    decided_by: Literal["reader", "chat"] | None = None
     scores: dict[str, float] | None = None
     confidence: float | None = None
     evidence: list[Evidence] = Field(default_factory=list)

@@ -12,7 +12,7 @@ from pathlib import Path
 import requests
 import torch
 
-from veridic.models.hub import ModelFiles
+from veridic.models.weights.hub import ModelFiles
 
 SLOTS, CONTEXT_TOKENS = 48, 49152
 

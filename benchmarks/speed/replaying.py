@@ -15,7 +15,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, ContinuousBatching
 
 from veridic.models.call import Call, Reply
 from veridic.models.engine import Engine
-from veridic.models.hub import ModelFiles
+from veridic.models.weights.hub import ModelFiles
 from veridic.settings import Settings
 
 

@@ -9,9 +9,9 @@ from dspy.adapters.base import prompt_to_openai_messages
 from pydantic import create_model
 
 from veridic.compiled.export.flows import FROM_THE_ROW, flow_of
-from veridic.models.adapter import CompactAdapter, tags_of
-from veridic.models.form import Slot, among, form_of, is_bare, tag_of
-from veridic.models.markup import escapes
+from veridic.models.prompts.adapter import CompactAdapter, tags_of
+from veridic.models.prompts.form import Slot, among, form_of, is_bare, tag_of
+from veridic.models.prompts.markup import escapes
 
 FORMAT = "veridic-stage"
 FORMAT_VERSION = 1

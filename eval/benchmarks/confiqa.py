@@ -12,7 +12,7 @@ from typing import Any
 from veridic.eval.benchmarks.base import Benchmark, Row
 from veridic.eval.benchmarks.files import File, github
 from veridic.eval.benchmarks.splitting import split_of
-from veridic.evidence.text import normalise
+from veridic.text.words import normalise
 
 FILES = {
     subset: File(

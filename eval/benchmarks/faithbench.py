@@ -10,7 +10,7 @@ from pathlib import Path
 from veridic.eval.benchmarks.base import Benchmark, Row
 from veridic.eval.benchmarks.files import File, github
 from veridic.eval.benchmarks.splitting import linked_splits
-from veridic.evidence.text import words
+from veridic.text.words import words
 
 _REVISION = "cf89797d82812c23b5d5e5c121f1d9b8983bbbce"
 BATCHES = [

@@ -13,7 +13,7 @@ from veridic.eval.benchmarks.base import Benchmark, Row
 from veridic.eval.benchmarks.files import HUB, File
 from veridic.eval.benchmarks.sampling import digest
 from veridic.eval.benchmarks.splitting import split_of
-from veridic.evidence.text import normalise
+from veridic.text.words import normalise
 
 SUMMARIES = {
     "unanswerable": "FaithEval: contexts from which the answer was removed",

@@ -11,7 +11,7 @@ from pathlib import Path
 from veridic.eval.benchmarks.base import Benchmark, Row
 from veridic.eval.benchmarks.files import File, github
 from veridic.eval.benchmarks.splitting import linked_splits
-from veridic.evidence.text import normalise
+from veridic.text.words import normalise
 
 _REVISION = "fcc355be1f7486b269442aa85ea19eaaa855ff6a"
 FILES = {

@@ -15,7 +15,7 @@ from veridic.eval.benchmarks.base import Benchmark, Row
 from veridic.eval.benchmarks.files import File, github
 from veridic.eval.benchmarks.sampling import shuffled
 from veridic.eval.benchmarks.splitting import linked_splits
-from veridic.evidence.text import occurs
+from veridic.text.words import occurs
 
 SOURCE = "https://github.com/StonyBrookNLP/musique"
 # The authors' archive is behind a Google Drive page, so what is downloaded is a copy without the paragraphs,

@@ -18,7 +18,7 @@ from veridic.eval.benchmarks.base import Benchmark, Row
 from veridic.eval.benchmarks.files import File, github
 from veridic.eval.benchmarks.sampling import digest, shuffled
 from veridic.eval.benchmarks.splitting import split_of
-from veridic.evidence.text import occurs
+from veridic.text.words import occurs
 
 SQUAD = File(
     "squad/dev-v2.0.json",

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from veridic.eval.benchmarks.files import File, expected_format, find, github, read
-from veridic.evidence.text import normalise
+from veridic.text.words import normalise
 from veridic.types import Passage
 
 _REVISION = "48e65acc784a7d3a4860d4e76825e2a4f5da70a0"

@@ -6,12 +6,12 @@ from typing import Any
 
 import dspy
 
-from veridic.evidence.text import normalise
 from veridic.inputs import AnswerInputs
 from veridic.programs.calls import ask
 from veridic.programs.decision import Decision
 from veridic.programs.outcome import outcome
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
+from veridic.text.words import normalise
 
 ANSWERED = "answered"
 VERDICTS = (ANSWERED, UNANSWERABLE, CONFLICT)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from veridic.evidence.figures import figures_in
-from veridic.evidence.sameness import is_same_answer
-from veridic.evidence.spans import Span, joined
-from veridic.evidence.text import normalise, occurs, stems, words
+from veridic.text.figures import figures_in
+from veridic.text.sameness import is_same_answer
+from veridic.text.spans import Span, joined
+from veridic.text.words import normalise, occurs, stems, words
 from veridic.types import Step
 
 LEAST = {"found": -6.0, "support": -6.0, "together": -10.0}  # The readings of no candidate at all.

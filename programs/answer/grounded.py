@@ -12,8 +12,6 @@ from operator import attrgetter
 
 import dspy
 
-from veridic.evidence.spans import Span, bearing_on, covering, joined, sentences_of, windows_of
-from veridic.evidence.text import occurs, stems
 from veridic.inputs import AnswerInputs
 from veridic.models.language import doubt_if_foreign
 from veridic.programs.answer.base import ANSWERED, VERDICTS, AnswerProgram, abstains
@@ -36,6 +34,8 @@ from veridic.programs.scoring import odds, scores_of
 from veridic.programs.unaided import lacks_model, on_own_model
 from veridic.signatures import grounded
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
+from veridic.text.spans import Span, bearing_on, covering, joined, sentences_of, windows_of
+from veridic.text.words import occurs, stems
 
 SIGNALS = (*LEAST, "lead", "alike", "clash", "closed", "closed_support", "closed_rival", "named")
 

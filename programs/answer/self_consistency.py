@@ -2,12 +2,12 @@
 
 import dspy
 
-from veridic.evidence.text import normalise
 from veridic.inputs import AnswerInputs
 from veridic.programs.answer.base import PAPER_TEMPERATURE, VERDICTS
 from veridic.programs.answer.cot import CotAnswer
 from veridic.programs.outcome import outcome
 from veridic.programs.voting import poll
+from veridic.text.words import normalise
 
 
 class SelfConsistency(CotAnswer):

@@ -2,12 +2,12 @@
 
 import dspy
 
-from veridic.evidence.text import normalise
 from veridic.inputs import AnswerInputs
 from veridic.programs.answer.base import PAPER_TEMPERATURE, AnswerProgram, decide
 from veridic.programs.calls import disown
 from veridic.programs.outcome import Reasoned, outcome
 from veridic.signatures.answer import ReasonThenAnswer, ReviewDraft, ReviseDraft
+from veridic.text.words import normalise
 from veridic.types import Step
 
 

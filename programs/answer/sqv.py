@@ -6,12 +6,12 @@ from typing import Any, Literal
 import dspy
 from pydantic_core import to_jsonable_python
 
-from veridic.evidence.quotes import locate, quotes_in
-from veridic.evidence.text import normalise, occurs, words
 from veridic.inputs import AnswerInputs
 from veridic.programs.answer.base import PAPER_TEMPERATURE, AnswerProgram, decide
 from veridic.programs.outcome import Claiming, outcome
 from veridic.signatures.sqv import FORMATS
+from veridic.text.quotes import locate, quotes_in
+from veridic.text.words import normalise, occurs, words
 from veridic.types import Evidence
 
 

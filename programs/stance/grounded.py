@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import dspy
 
-from veridic.evidence.spans import Span, joined, sentences_of, windows_of
-from veridic.evidence.text import occurs
 from veridic.inputs import StanceInputs
 from veridic.models.language import doubt_if_foreign
 from veridic.programs.calibration import Calibration, Signals, softmax
@@ -21,6 +19,8 @@ from veridic.reader.readings import Query
 from veridic.reader.wording import Wording
 from veridic.signatures.grounded import AS_A_SIDE, JudgeClaim, JudgeTopic
 from veridic.signatures.stance import LabelDirectly
+from veridic.text.spans import Span, joined, sentences_of, windows_of
+from veridic.text.words import occurs
 from veridic.types import Passage
 
 if TYPE_CHECKING:

@@ -11,10 +11,6 @@ from typing import Any, get_args
 
 import dspy
 
-from veridic.evidence.lines import laid_out
-from veridic.evidence.quotes import locate
-from veridic.evidence.spans import Span
-from veridic.evidence.text import normalise, stems, words
 from veridic.inputs import VerifyInputs
 from veridic.programs.answer.base import abstains
 from veridic.programs.calibration import log_odds
@@ -23,6 +19,10 @@ from veridic.programs.questions import posed
 from veridic.programs.verify.checks import Check
 from veridic.reader.readings import Word
 from veridic.signatures.grounded import CheckedClaim
+from veridic.text.lines import laid_out
+from veridic.text.quotes import locate
+from veridic.text.spans import Span
+from veridic.text.words import normalise, stems, words
 from veridic.types import Fault, Passage
 
 _SAID = 4.0  # The log-odds given to what a model says without probabilities.

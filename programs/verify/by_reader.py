@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from veridic.evidence.lines import laid_out
-from veridic.evidence.spans import Span
 from veridic.models.words import whole_words
 from veridic.programs.calibration import softmax
 from veridic.programs.verify.checks import Check
 from veridic.reader.readings import Query, Reading
 from veridic.reader.wording import Wording
+from veridic.text.lines import laid_out
+from veridic.text.spans import Span
 
 if TYPE_CHECKING:
     from veridic.reader.reader import Reader

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from veridic.evidence.lines import lines_of
-from veridic.evidence.spans import Span
 from veridic.reader.readings import Word
+from veridic.text.lines import lines_of
+from veridic.text.spans import Span
 from veridic.types import Passage
 
 

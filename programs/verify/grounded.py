@@ -7,10 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import dspy
 
-from veridic.evidence.lines import lines_of
-from veridic.evidence.sameness import is_same_answer
-from veridic.evidence.spans import Span, joined, windows_of
-from veridic.evidence.text import occurs
 from veridic.inputs import VerifyInputs
 from veridic.models.language import doubt_if_foreign
 from veridic.programs.calibration import Calibration, Signals, sigmoid
@@ -25,6 +21,10 @@ from veridic.programs.verify.checks import Check, Judge, sentences_in
 from veridic.programs.verify.narrowing import best_of, narrowed
 from veridic.programs.verify.reporting import reported
 from veridic.signatures import grounded
+from veridic.text.lines import lines_of
+from veridic.text.sameness import is_same_answer
+from veridic.text.spans import Span, joined, windows_of
+from veridic.text.words import occurs
 from veridic.types import Claim, Finding
 
 if TYPE_CHECKING:

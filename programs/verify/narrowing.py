@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import chain, product, zip_longest
 
-from veridic.evidence.ranking import Bm25
-from veridic.evidence.spans import Span, joined, windows_of
 from veridic.programs.calls import fan_out
 from veridic.programs.verify.checks import Judge
+from veridic.retrieval.ranking import Bm25
+from veridic.text.spans import Span, joined, windows_of
 
 Lines = Sequence[Span]
 

@@ -17,14 +17,16 @@ _CORE = re.compile(r"(?:[-+$€£¥]+(?=\d))?[^\W_](?:.*[^\W_])?%?", re.DOTALL) 
 def reported(check: Check, answer: str, chance: Callable[[float], float], bar: float) -> tuple[Claim, list[Finding]]:
     """`chance` is that of the sentence being correct, if a word with those log-odds of a fault were its worst."""
     findings, score = [], min(chance(word.fault) for word in check.words)
+    kinds: list[Fault] = []
     for run in _runs(check.words, lambda word: chance(word.fault) < bar):
         worst, start, end = min(run, key=lambda word: chance(word.fault)), run[0].start, run[-1].end
         if core := _CORE.search(answer, start, end):
             start, end = core.span()
         kind: Fault = "contradicted" if worst.contradiction > 0 and check.evidence else "unsupported"
+        kinds.append(kind)
         found = {"kind": kind, "score": 1 - chance(worst.fault), "evidence": _quotes(check, kind)}
         findings.append(Finding.model_validate({"start": start, "end": end, "text": answer[start:end], **found}))
-    reason, sentence = min((finding.kind for finding in findings), default=None), check.sentence
+    reason, sentence = min(kinds, default=None), check.sentence
     claim = Claim(
         start=sentence.start,
         end=sentence.end,

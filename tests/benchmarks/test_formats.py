@@ -3,7 +3,7 @@
 import pytest
 
 from veridic.eval.benchmarks.catalog import BENCHMARKS
-from veridic.evidence.text import occurs
+from veridic.text.words import occurs
 
 
 def everything(name, folder):

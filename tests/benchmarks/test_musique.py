@@ -4,7 +4,7 @@ from statistics import mean
 import pytest
 
 from veridic.eval.benchmarks import musique_retrieval
-from veridic.evidence.text import occurs
+from veridic.text.words import occurs
 
 BOTH = pytest.mark.parametrize("name", ["musique", "musique-hard"])
 

@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from veridic.eval.benchmarks.catalog import BENCHMARKS
-from veridic.evidence.text import normalise, words
 from veridic.inputs import AnswerInputs, StanceInputs, VerifyInputs
+from veridic.text.words import normalise, words
 
 INPUTS = {"answer": AnswerInputs, "verify": VerifyInputs, "stance": StanceInputs}
 VERDICTS = {

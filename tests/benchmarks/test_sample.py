@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from veridic.eval.benchmarks.catalog import BENCHMARKS
-from veridic.evidence.text import occurs
 from veridic.inputs import AnswerInputs, StanceInputs, VerifyInputs
+from veridic.text.words import occurs
 
 
 @pytest.mark.parametrize(

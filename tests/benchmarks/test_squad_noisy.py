@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from veridic.eval.benchmarks.catalog import BENCHMARKS
-from veridic.evidence.text import occurs
+from veridic.text.words import occurs
 
 KINDS = {"clean": "answered", "counterfactual": "answered", "conflict": "conflict", "unanswerable": "unanswerable"}
 

@@ -7,7 +7,7 @@ import pytest
 
 import veridic
 from veridic.jobs import JOBS
-from veridic.models.adapter import CompactAdapter
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.programs.stance.cot import CotStance
 from veridic.programs.verify.direct import DirectVerify
 

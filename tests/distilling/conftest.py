@@ -13,8 +13,8 @@ from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from veridic.jobs import JOBS
-from veridic.models.hub import ModelFiles
 from veridic.models.specialists.engine import reading_of
+from veridic.models.weights.hub import ModelFiles
 from veridic.reader.heads import FILLER, Heads
 
 from support import TINY

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from veridic.evidence.text import occurs
 from veridic.inputs import AnswerInputs
+from veridic.text.words import occurs
 from veridic.train.distill.noise import with_noise
 
 from support.commands import write_rows

@@ -6,8 +6,8 @@ from safetensors.torch import load_file
 from transformers import AutoModelForSequenceClassification
 
 from veridic.errors import UsageError
-from veridic.models.hub import ModelFiles
-from veridic.models.lora import Lora
+from veridic.models.weights.hub import ModelFiles
+from veridic.models.weights.lora import Lora
 from veridic.reader import weights
 from veridic.reader.tokens import vocabulary_in
 from veridic.reader.wording import BASE

@@ -269,7 +269,7 @@ def test_a_pdf_gives_a_passage_for_each_page_with_text(cli, server):
     from matplotlib.backends.backend_pdf import PdfPages
     from matplotlib.figure import Figure
 
-    from veridic.evidence.documents import read_documents
+    from veridic.retrieval.documents import read_documents
 
     with PdfPages("notes.pdf") as pdf:
         for text in ("The ferry leaves\nat dawn.", "", "It seats 412."):

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from veridic.jobs import JOBS
-from veridic.models.hub import ModelFiles
+from veridic.models.weights.hub import ModelFiles
 
 from support import TINY
 

@@ -7,7 +7,7 @@ import mistral_common
 from transformers import AutoTokenizer, MistralConfig
 
 from veridic.models.embedded.loading import chat_config_and_tokenizer
-from veridic.models.hub import ModelFiles
+from veridic.models.weights.hub import ModelFiles
 
 from support import TINY
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from veridic.eval.benchmarks.catalog import BENCHMARKS
-from veridic.models.hub import ModelFiles
+from veridic.models.weights.hub import ModelFiles
 from veridic.reader.tokens import vocabulary_in
 from veridic.reader.wording import BASE
 from veridic.train.reader import course

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veridic.evidence.text import occurs, words
 from veridic.metrics.answers import exact_match, is_gold_option, string_match, token_f1
 from veridic.metrics.overlap import bulk_words
+from veridic.text.words import occurs, words
 
 TEXT = st.lists(st.sampled_from([*"aA-.,%_ \n\u00a0ßé´\u0301", "the", "1", "000", " a ", "x"])).map("".join) | st.text()
 

@@ -8,10 +8,10 @@ from dspy.utils.exceptions import AdapterParseError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veridic.models.adapter import CompactAdapter
-from veridic.models.labels import read_label
 from veridic.models.lm import ChatModel, open_engine
-from veridic.models.markup import escape, unescape, without_markers
+from veridic.models.prompts.adapter import CompactAdapter
+from veridic.models.prompts.labels import read_label
+from veridic.models.prompts.markup import escape, unescape, without_markers
 from veridic.settings import Settings
 from veridic.signatures.answer import AnswerDirectly
 from veridic.signatures.sqv import Certainty, FullStep, QuestionAndVerify

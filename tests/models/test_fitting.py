@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veridic.models.fitting import fit, next_item, room_for, with_fewer_items
-from veridic.models.form import form_of, walk
+from veridic.models.prompts.fitting import fit, next_item, room_for, with_fewer_items
+from veridic.models.prompts.form import form_of, walk
 from veridic.signatures.sqv import FORMATS
 
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from veridic.models.fusing import fuse
+from veridic.models.weights.fusing import fuse
 
 
 @pytest.mark.parametrize(("biases", "layers"), [((True, True), 1), ((False, False), 1), ((True, False), 0)])

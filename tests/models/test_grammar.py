@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import veridic
 from veridic.jobs import JOBS
-from veridic.models.form import Slot, form_of
-from veridic.models.grammar import grammar_of
-from veridic.models.parsing import read_reply
+from veridic.models.prompts.form import Slot, form_of
+from veridic.models.prompts.grammar import grammar_of
+from veridic.models.prompts.parsing import read_reply
 from veridic.signatures.stance import Revise
 from veridic.signatures.verify import PlanCheck
 

@@ -218,13 +218,13 @@ def test_concurrency_one_is_one_request_at_a_time(server):
     ],
 )
 def test_a_hosted_name_is_told_from_a_hugging_face_name(name, hosted):
-    from veridic.models.hosted import is_hosted
+    from veridic.models.transports.hosted import is_hosted
 
     assert is_hosted(name) is hosted
 
 
 def test_a_folder_wins_over_a_provider(tmp_path, monkeypatch):
-    from veridic.models.hosted import is_hosted
+    from veridic.models.transports.hosted import is_hosted
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "openai/mine").mkdir(parents=True)

@@ -4,9 +4,9 @@ import pytest
 
 from veridic.errors import UsageError
 from veridic.jobs import JOBS
-from veridic.models import hub
-from veridic.models.hub import ModelFiles, quiet_loading
-from veridic.models.revisions import PINNED
+from veridic.models.weights import hub
+from veridic.models.weights.hub import ModelFiles, quiet_loading
+from veridic.models.weights.revisions import PINNED
 from veridic.programs.calls import fan_out
 from veridic.settings import DEFAULT_MODEL
 

@@ -7,7 +7,7 @@ import torch
 
 from veridic.errors import UsageError
 from veridic.models.embedded import hardware
-from veridic.models.linear import Int8Linear
+from veridic.models.weights.linear import Int8Linear
 
 from support.precisions import NARROW
 
@@ -32,7 +32,7 @@ def test_rotating_lessens_what_one_huge_input_costs_the_others(monkeypatch):
     layer, rows = torch.nn.Linear(256, 48).requires_grad_(False), torch.randn(8, 256)
     layer.weight[:, 7], rows[:, 7] = 0, 200
     rotated = (Int8Linear(layer)(rows) - layer(rows)).norm()
-    monkeypatch.setattr("veridic.models.linear._MIXED", 1)
+    monkeypatch.setattr("veridic.models.weights.linear._MIXED", 1)
     assert rotated < 0.6 * (Int8Linear(layer)(rows) - layer(rows)).norm()
 
 
@@ -45,7 +45,7 @@ def test_int8_is_refused_where_it_cannot_run_and_never_trains():
 def test_bfloat16_runs_on_a_cpu_with_avx2_alone():
     code = """
 import torch
-from veridic.models.linear import lay_out
+from veridic.models.weights.linear import lay_out
 model, rows = torch.nn.Sequential(torch.nn.Linear(32, 32)).requires_grad_(False), torch.randn(4, 32)
 wide = model(rows)
 lay_out(model, torch.bfloat16)

@@ -12,8 +12,8 @@ from dspy.utils import DummyLM
 
 import veridic
 from veridic.jobs import JOBS
-from veridic.models.adapter import CompactAdapter
-from veridic.models.markup import without_markers
+from veridic.models.prompts.adapter import CompactAdapter
+from veridic.models.prompts.markup import without_markers
 from veridic.programs.answer.direct import DirectAnswer
 from veridic.programs.answer.sqv import Sqv
 from veridic.programs.stance.mpv import Mpv

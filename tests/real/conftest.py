@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import requests
 
-from veridic.models.hub import ModelFiles
+from veridic.models.weights.hub import ModelFiles
 
 from support import TINY
 from support.server import free_port

@@ -9,9 +9,9 @@ from dspy.lm15 import Config, Message, Request
 
 import veridic
 from veridic.errors import RowError
-from veridic.models.adapter import CompactAdapter
 from veridic.models.ledger import Ledger, recording
 from veridic.models.lm import ChatModel, open_engine
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.settings import Settings
 from veridic.signatures.stance import LabelDirectly
 

@@ -10,12 +10,12 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import veridic
-from veridic.models.adapter import CompactAdapter
 from veridic.models.call import Call
 from veridic.models.embedded import batcher, engine, forward, hardware, memory
-from veridic.models.form import Slot
-from veridic.models.hub import ModelFiles
 from veridic.models.lm import ChatModel
+from veridic.models.prompts.adapter import CompactAdapter
+from veridic.models.prompts.form import Slot
+from veridic.models.weights.hub import ModelFiles
 from veridic.settings import Settings
 
 from support import ROWS, TINY

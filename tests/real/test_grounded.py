@@ -59,8 +59,8 @@ def test_the_savings_change_no_score(words):
     import torch
     from transformers import AutoModelForSequenceClassification as Auto
 
-    from veridic.models.hub import ModelFiles
     from veridic.models.specialists import weights
+    from veridic.models.weights.hub import ModelFiles
 
     files = ModelFiles("MoritzLaurer/deberta-v3-base-zeroshot-v2.0")
     ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), torch.float32)
@@ -74,8 +74,8 @@ def test_the_savings_change_no_score_of_t5():
     import torch
     from transformers import AutoModelForSeq2SeqLM as Auto
 
-    from veridic.models.hub import ModelFiles
     from veridic.models.specialists import weights
+    from veridic.models.weights.hub import ModelFiles
 
     files = ModelFiles("google/flan-t5-base")
     ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), torch.float32)
@@ -183,9 +183,9 @@ def test_there_is_no_confidence_in_another_language_or_without_the_calibration(t
 
 
 def test_special_tokens_in_a_text_stay_text():
-    from veridic.models.hub import ModelFiles
-    from veridic.models.pretrained import tokenizer_in
     from veridic.models.specialists.weights import encoded
+    from veridic.models.weights.hub import ModelFiles
+    from veridic.models.weights.pretrained import tokenizer_in
 
     for model in JOBS["answer"].methods["grounded"].readers:
         tokenizer = tokenizer_in(ModelFiles(model).folder)

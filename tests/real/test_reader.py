@@ -9,8 +9,8 @@ from transformers import AutoModel, AutoTokenizer
 
 import veridic
 from veridic.errors import RowError
-from veridic.models.hub import ModelFiles
-from veridic.models.lora import Lora
+from veridic.models.weights.hub import ModelFiles
+from veridic.models.weights.lora import Lora
 from veridic.reader import weights
 from veridic.reader.readings import Query
 from veridic.reader.tokens import padded, vocabulary_in

@@ -13,10 +13,10 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from veridic.errors import RowError
 from veridic.models.batching import batches, worker
 from veridic.models.call import Call
-from veridic.models.hub import ModelFiles
 from veridic.models.specialists import text_to_text
 from veridic.models.specialists.engine import SpecialistEngine
 from veridic.models.specialists.kinds import TextToText
+from veridic.models.weights.hub import ModelFiles
 from veridic.settings import Settings
 from veridic.signatures import grounded
 from veridic.signatures.specialists import ANSWER

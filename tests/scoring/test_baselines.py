@@ -1,7 +1,7 @@
 import pytest
 
-from veridic.eval import baselines
 from veridic.eval.summary import summarise
+from veridic.metrics import baselines
 
 CONTEXT = ["Lyon lies on the Rhone.", {"page_content": "It rained. The bridge was designed by Ada Voss in 1902."}]
 

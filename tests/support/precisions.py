@@ -2,6 +2,6 @@
 
 import torch
 
-from veridic.models.linear import has_routines
+from veridic.models.weights.linear import has_routines
 
 NARROW = ["bfloat16", *["int8"] * has_routines(torch.device("cpu"))]

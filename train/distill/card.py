@@ -8,7 +8,7 @@ from typing import Any
 
 from veridic.compiled.student import Student
 from veridic.eval.layout import figures, label
-from veridic.models.lora import HEADS, WORDING
+from veridic.models.weights.lora import HEADS, WORDING
 from veridic.train.distill.comparing import GAIN
 
 _VLLM_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # All that its --max-lora-rank takes.

@@ -7,7 +7,7 @@ from veridic.compiled.loading import open_program, with_program
 from veridic.compiled.student import student_in, with_adapter
 from veridic.errors import UsageError
 from veridic.jobs import Job
-from veridic.models.lora import Lora
+from veridic.models.weights.lora import Lora
 from veridic.settings import DEFAULT_MODEL, Settings
 from veridic.train.distill.noise import NOISE
 from veridic.train.distill.reader_students import READER_PUPILS, ReaderPupil, teachable_readers

@@ -8,7 +8,7 @@ from typing import Any
 
 from veridic.errors import UsageError
 from veridic.metrics.answers import string_match
-from veridic.models.adapter import CompactAdapter, UnreadableReply
+from veridic.models.prompts.adapter import CompactAdapter, UnreadableReply
 from veridic.programs.answer.sqv import is_well_formed
 from veridic.train.distill.recipe import Training
 from veridic.train.distill.students import ChatPupil, Pupil

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import dspy
 
-from veridic.evidence.spans import joined, sentences_of
-from veridic.evidence.text import FUNCTION_WORDS, occurs, stems
 from veridic.programs.answer.candidates import is_rewording
 from veridic.programs.calls import ask
 from veridic.signatures import distilling
+from veridic.text.spans import joined, sentences_of
+from veridic.text.words import FUNCTION_WORDS, occurs, stems
 from veridic.types import Passage
 
 _DETAIL = re.compile(r"(?<![\w.,-])\d+(?:[.,]\d+)*(?![\w-])|(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*(?![\w-])")

@@ -7,8 +7,8 @@ import torch
 
 from veridic.errors import UsageError
 from veridic.models.embedded.engine import unload
-from veridic.models.hub import quiet_loading
 from veridic.models.specialists import weights as specialist_weights
+from veridic.models.weights.hub import quiet_loading
 from veridic.reader import weights
 from veridic.train.distill.students import Pupil
 

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from veridic.compiled.row_hashes import row_hash
 from veridic.errors import UsageError
 from veridic.eval.benchmarks.base import Row
-from veridic.evidence.text import occurs, words
 from veridic.inputs import AnswerInputs, Inputs, VerifyInputs, passages_of
 from veridic.metrics.answers import references
 from veridic.models.faults import PASSING_FAULTS, ROW_FAULTS, as_row_error
@@ -19,6 +18,7 @@ from veridic.programs.calls import fan_out
 from veridic.programs.questions import wants_yes_or_no
 from veridic.programs.verify.grounded import SHORT_WORDS
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
+from veridic.text.words import occurs, words
 from veridic.train.distill.makers import ByCode, ByTeacher, Fact, Maker, details_in, swapped
 
 CONTEXT_KINDS = ("clean", "counterfactual", CONFLICT, UNANSWERABLE)

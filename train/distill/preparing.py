@@ -8,7 +8,7 @@ import dspy
 
 from veridic.digests import digest
 from veridic.errors import UsageError
-from veridic.models.adapter import CompactAdapter
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.train.distill import teachers
 from veridic.train.distill.card import counted
 from veridic.train.distill.checks import noise_maker

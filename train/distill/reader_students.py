@@ -7,16 +7,15 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from veridic.evidence.lines import lines_of
 from veridic.inputs import Inputs, VerifyInputs
 from veridic.jobs import Job
-from veridic.models.lora import Lora
-from veridic.models.markup import defused
-from veridic.models.pretrained import config_in, loading, tokenizer_in
+from veridic.models.prompts.markup import defused
 from veridic.models.specialists import weights as specialist_weights
 from veridic.models.specialists.engine import reading_of
 from veridic.models.specialists.kinds import stage_key
 from veridic.models.specialists.reading import against
+from veridic.models.weights.lora import Lora
+from veridic.models.weights.pretrained import config_in, loading, tokenizer_in
 from veridic.programs.questions import posed
 from veridic.programs.stance import grounded as stance
 from veridic.programs.verify import by_reader as verify
@@ -27,6 +26,7 @@ from veridic.reader.readings import Query
 from veridic.reader.tokens import TEXT, Tokens, vocabulary_in
 from veridic.reader.wording import wording_in
 from veridic.settings import Settings
+from veridic.text.lines import lines_of
 from veridic.train.distill.readings import READINGS
 from veridic.train.distill.students import Pupil
 from veridic.train.distill.teachers import Call

@@ -4,9 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from veridic.evidence.lines import lines_of
-from veridic.evidence.spans import covering, joined, sentences_of, windows_of
-from veridic.evidence.text import occurs
 from veridic.inputs import AnswerInputs, StanceInputs, VerifyInputs
 from veridic.programs.answer import grounded as answer
 from veridic.programs.questions import posed, wants_yes_or_no
@@ -16,6 +13,9 @@ from veridic.programs.verify.by_chat import shown
 from veridic.programs.verify.checks import sentences_in
 from veridic.programs.verify.narrowing import best_of, matcher
 from veridic.signatures.answer import UNANSWERABLE
+from veridic.text.lines import lines_of
+from veridic.text.spans import covering, joined, sentences_of, windows_of
+from veridic.text.words import occurs
 from veridic.train.distill.teachers import Call
 from veridic.types import Claim, Finding, Passage, Result
 

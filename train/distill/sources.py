@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Row as FileRow
-from veridic.batch.rows import items_of
+from veridic.batch.rows import checked_label, items_of
 from veridic.compiled.row_hashes import row_hash
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.splitting import linked
-from veridic.eval.own_file import checked_label, own_rows
+from veridic.eval.own_file import own_rows
 from veridic.inputs import passages_of
 from veridic.jobs import Job
 from veridic.train.distill.recipe import Recipe

@@ -13,13 +13,13 @@ from transformers import AutoModelForCausalLM, GenerationConfig
 from veridic.errors import RowError, UsageError
 from veridic.inputs import Inputs
 from veridic.jobs import Job
-from veridic.models.adapter import CompactAdapter, tags_of
 from veridic.models.embedded.hardware import pick_device, training_dtype
 from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_model, stops_of
 from veridic.models.embedded.vocabulary import Vocabulary
-from veridic.models.hosted import is_hosted
-from veridic.models.hub import ModelFiles
-from veridic.models.markup import defused
+from veridic.models.prompts.adapter import CompactAdapter, tags_of
+from veridic.models.prompts.markup import defused
+from veridic.models.transports.hosted import is_hosted
+from veridic.models.weights.hub import ModelFiles
 from veridic.settings import Settings
 from veridic.train.distill.lessons import lessons_in
 from veridic.train.distill.teachers import Call

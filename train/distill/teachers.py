@@ -10,16 +10,16 @@ from pydantic_core import to_jsonable_python
 
 from veridic.batch.reading.sources import read_rows
 from veridic.batch.rows import Row as FileRow
+from veridic.batch.rows import checked_label
 from veridic.batch.runner import Runner
 from veridic.compiled.row_hashes import row_hash
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row
-from veridic.eval.own_file import checked_label
 from veridic.inputs import AnswerInputs
 from veridic.jobs import Job
 from veridic.metrics.answers import references
-from veridic.models.adapter import CompactAdapter, UnreadableReply
+from veridic.models.prompts.adapter import CompactAdapter, UnreadableReply
 from veridic.programs.calibration import calibration_of
 from veridic.signatures.distilling import HINT
 from veridic.train.distill.recipe import GOLD

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model
 
-from veridic.models.linear import narrow
-from veridic.models.lora import CONFIG, HEADS, WEIGHTS, WORDING, Lora
+from veridic.models.weights.linear import narrow
+from veridic.models.weights.lora import CONFIG, HEADS, WEIGHTS, WORDING, Lora
 from veridic.train.distill.recipe import Training
 from veridic.train.distill.students import Pupil
 from veridic.train.distill.teachers import Call

@@ -6,9 +6,9 @@ from statistics import fmean
 import torch
 from sklearn.metrics import roc_auc_score
 
-from veridic.evidence.text import occurs
 from veridic.reader.heads import FAULT, VERDICTS, likeliest_phrase
 from veridic.reader.tokens import TEXT, Vocabulary
+from veridic.text.words import occurs
 from veridic.train.mixture import dev_rows
 from veridic.train.reader.claims import passages_of
 from veridic.train.reader.course import batched

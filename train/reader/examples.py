@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from veridic.evidence.lines import laid_out, lines_of
-from veridic.evidence.spans import Span
 from veridic.programs.verify.by_reader import query_of
 from veridic.programs.verify.checks import sentences_in
 from veridic.reader.readings import Query, Range
 from veridic.reader.wording import Wording
+from veridic.text.lines import laid_out, lines_of
+from veridic.text.spans import Span
 from veridic.train.reader.passages import mention
 from veridic.types import Passage
 

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from veridic.errors import UsageError
 from veridic.models.embedded.hardware import training_dtype
-from veridic.models.linear import NarrowLinear, TwoWayLinear, has_routines
-from veridic.models.lora import HEADS, WEIGHTS, WORDING, Lora
+from veridic.models.weights.linear import NarrowLinear, TwoWayLinear, has_routines
+from veridic.models.weights.lora import HEADS, WEIGHTS, WORDING, Lora
 from veridic.reader import weights
 from veridic.reader.heads import Heads
 from veridic.reader.tokens import Tokens

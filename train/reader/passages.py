@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from random import Random
 from typing import NamedTuple
 
-from veridic.evidence.lines import lines_of
+from veridic.text.lines import lines_of
 from veridic.types import Passage
 
 NAME_OR_FIGURE = re.compile(r"(?<![.!?] )(?<!^)\b[A-Z][\w'-]+(?: (?:of |de )?[A-Z][\w'-]+)*|\b\d(?:[\d,.]*\d)?\b")

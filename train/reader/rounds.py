@@ -9,8 +9,8 @@ from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.files import write_whole, writing
 from veridic.models.embedded.hardware import pick_device
-from veridic.models.hub import ModelFiles
-from veridic.models.lora import Lora
+from veridic.models.weights.hub import ModelFiles
+from veridic.models.weights.lora import Lora
 from veridic.reader.tokens import vocabulary_in
 from veridic.reader.wording import BASE
 from veridic.train.loop import Progress, descend

@@ -12,11 +12,11 @@ from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.compiled.student import student_in
 from veridic.digests import digest
 from veridic.jobs import Job, Method
-from veridic.models.adapter import CompactAdapter
 from veridic.models.engine import Engine
-from veridic.models.form import form_of
 from veridic.models.lm import ChatModel, open_engine
-from veridic.models.lora import NO_ADAPTER, Lora
+from veridic.models.prompts.adapter import CompactAdapter
+from veridic.models.prompts.form import form_of
+from veridic.models.weights.lora import NO_ADAPTER, Lora
 from veridic.programs.calibration import calibration_of
 from veridic.settings import SHIPPED, Settings
 

@@ -8,7 +8,7 @@ from veridic.batch.rows import Item
 from veridic.errors import RowError
 from veridic.jobs import Method
 from veridic.models.engine import CONCURRENCY
-from veridic.models.hosted import is_hosted
+from veridic.models.transports.hosted import is_hosted
 from veridic.settings import Settings
 
 _CHARACTERS_A_TOKEN = 4

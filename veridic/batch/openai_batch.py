@@ -10,7 +10,7 @@ from dspy.adapters.base import prompt_to_openai_messages
 
 from veridic.batch.rows import Item
 from veridic.errors import RowError, UsageError
-from veridic.models.adapter import CompactAdapter, SignatureType
+from veridic.models.prompts.adapter import CompactAdapter, SignatureType
 
 log = logging.getLogger(__name__)
 

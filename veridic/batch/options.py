@@ -9,11 +9,11 @@ from veridic.compiled.artifact import Artifact
 from veridic.compiled.loading import open_program, with_program
 from veridic.compiled.student import with_adapter
 from veridic.errors import UsageError
-from veridic.evidence.decoding import read_text
 from veridic.jobs import Job
-from veridic.models.lora import Lora
+from veridic.models.weights.lora import Lora
 from veridic.programs.stance.codebook import entries_of
 from veridic.settings import Settings
+from veridic.text.decoding import read_text
 
 
 def resolved(job: Job, settings: Settings) -> tuple[Settings, Lora | None, Artifact | None]:

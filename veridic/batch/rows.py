@@ -92,3 +92,13 @@ def label_of(fields: Mapping[str, Any], job: Job) -> str:
     if not label and fields.get("reference") not in (None, "", []):
         return job.verdict_of_reference
     return job.spellings.get(label.replace("_", " "), label)
+
+
+def checked_label(row: Row, job: Job, path: object) -> str:
+    """The row's gold verdict, or nothing if it has none."""
+    label = label_of(row.columns, job)
+    if label and label not in job.labels:
+        raise UsageError(f"{path}, line {row.line}: label {label!r} is not one of {', '.join(job.labels)}.")
+    if label and len(job.inputs.split(row.columns)) > 1:
+        raise UsageError(f"{path}, line {row.line}: one label for several targets. Write a row for each.")
+    return label

@@ -16,9 +16,9 @@ from veridic.batch.results import to_json
 from veridic.batch.rows import Item
 from veridic.errors import KeepsFailing, RowError
 from veridic.metrics.entropy import group_entropy
-from veridic.models.adapter import CompactAdapter
 from veridic.models.faults import ROW_FAULTS, as_row_error
 from veridic.models.ledger import Ledger, recording
+from veridic.models.prompts.adapter import CompactAdapter
 from veridic.types import Entropy, Failure, Result
 
 PATIENCE = 20

@@ -7,10 +7,10 @@ from veridic.batch.reading.sources import Source
 from veridic.batch.rows import Row
 from veridic.cli.terminal import printable, say
 from veridic.errors import UsageError
-from veridic.eval import checking, gates
 from veridic.eval.own_file import own_rows
 from veridic.jobs import JOBS
 from veridic.metrics.intervals import Estimate
+from veridic.review import checking, gates
 from veridic.settings import Settings
 
 _NAMES = {"accuracy": "Verdict accuracy", "krippendorff_alpha": "Krippendorff's alpha"}

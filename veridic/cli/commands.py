@@ -72,8 +72,8 @@ def index(
     force: Force = False,
 ) -> int:
     """Index documents for --knowledge, and save the index."""
-    from veridic.evidence import store
     from veridic.evidence.index import Index
+    from veridic.retrieval import store
 
     if output is not None and not force:
         store.require_same_source(output.expanduser(), path.expanduser())
@@ -87,7 +87,7 @@ def index(
 
 def _passages(texts: list[str] | None, files: list[Path] | None, encoding: str | None) -> list[Any] | None:
     from veridic.errors import UsageError
-    from veridic.evidence.documents import read_document
+    from veridic.retrieval.documents import read_document
 
     passages: list[Any] = [*(texts or [])]
     for path in files or []:

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from veridic.cli.highlighting import highlighted, marked
 from veridic.cli.terminal import printable, say
-from veridic.eval.troubles import Troubles
 from veridic.inputs import VerifyInputs, passages_of
+from veridic.review.troubles import Troubles
 from veridic.types import Result, Step
 
 _COLOURS = {"answered": "green", "correct": "green", "favor": "green", "incorrect": "red", "against": "red"}

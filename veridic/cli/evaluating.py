@@ -14,12 +14,11 @@ from veridic.cli.terminal import printable, progress_bar, say
 from veridic.compiled.student import with_adapter
 from veridic.digests import digest
 from veridic.errors import UsageError
-from veridic.eval import gates, recall
+from veridic.eval import recall
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.comparison import Scored, compare
 from veridic.eval.entailment import EntailmentJudge
 from veridic.eval.layout import Grid
-from veridic.eval.pages import require_page
 from veridic.eval.papers import PAPERS, paper_named
 from veridic.eval.plan import SAMPLE, Selection, Trial, benchmarks_named, paper_trials, trials_of
 from veridic.eval.report import write_report
@@ -30,6 +29,8 @@ from veridic.eval.tables import print_tables
 from veridic.evidence.index import Index
 from veridic.files import require_ours, write_whole
 from veridic.jobs import JOBS
+from veridic.review import gates
+from veridic.review.pages import require_page
 
 
 @dataclass(frozen=True)

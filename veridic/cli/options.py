@@ -45,6 +45,10 @@ MODEL_FLAGS = {
         float | None, metavar="P", help="For grounded: the score that `answered`, `correct` or a side must reach."
     ),
     "codebook": _flag(Path | None, metavar="FILE", help="For grounded stance: each target's definition and aliases."),
+    "repair": _flag(bool | None, "--repair", help="For verify: add the answer without its faults, as `repaired`."),
+    "escalate": _flag(
+        float | None, metavar="P", help="The reader takes every row, and the chat model those under this confidence."
+    ),
     "calibrated": _flag(bool | None, "--calibrated/--uncalibrated", help="Use the program's calibration. Default: on."),
     "stop_early": _flag(bool | None, "--stop-early", help="Stop voting once a verdict has its majority."),
     "max_tokens": _flag(int | None, metavar="N", help="The longest reply. Default: 1024; for verify, 1000."),

@@ -17,8 +17,8 @@ def report(
     force: Force = False,
 ) -> int:
     """Write the results as one HTML page, which works offline."""
-    from veridic.eval.browsing import write_browser
-    from veridic.eval.stored import Stored
+    from veridic.review.browsing import write_browser
+    from veridic.review.stored import Stored
 
     stored = Stored(results)
     write_browser(stored, output := _apart(output or results.with_suffix(".html"), results, stored.path), force)
@@ -36,8 +36,8 @@ def sample(
     force: Force = False,
 ) -> int:
     """Write a random sheet of the results, without their verdicts, for a person to label."""
-    from veridic.eval.checking import write_sample
-    from veridic.eval.stored import Stored
+    from veridic.review.checking import write_sample
+    from veridic.review.stored import Stored
 
     stored = Stored(results)
     output = output or results.with_name(f"{results.stem}-sample{'.xlsx' if results.suffix == '.xlsx' else '.csv'}")

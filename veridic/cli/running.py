@@ -19,11 +19,11 @@ from veridic.batch.runner import Runner
 from veridic.cli.display import show
 from veridic.cli.terminal import printable, progress_bar, say
 from veridic.errors import KeepsFailing, UsageError
-from veridic.eval.gates import beyond, ceilings_of
-from veridic.eval.tally import Tally
 from veridic.files import DRAFT, LOCK, beside, require_apart
 from veridic.jobs import Job, job_named
 from veridic.models.faults import ERROR_KINDS, PASSING_FAULTS
+from veridic.review.gates import beyond, ceilings_of
+from veridic.review.tally import Tally
 from veridic.settings import Settings
 from veridic.types import Result
 

@@ -28,7 +28,7 @@ def serve(
     from veridic.errors import UsageError
     from veridic.eval.systems import systems_of
     from veridic.jobs import JOBS, job_named
-    from veridic.models.clients import is_loopback
+    from veridic.models.transports.clients import is_loopback
 
     try:
         import uvicorn

@@ -1,1 +1,1 @@
-"""Documents, passages, text normalisation, quote location and retrieval."""
+"""`Index`, the knowledge base that users import. Its parts are in `veridic.retrieval`."""

@@ -12,10 +12,10 @@ import numpy as np
 from veridic import settings
 from veridic.digests import digest
 from veridic.errors import UsageError
-from veridic.evidence import embedder, store
-from veridic.evidence.documents import read_documents
-from veridic.evidence.passages import SETTINGS, split
-from veridic.evidence.ranking import Bm25, Dense, fuse
+from veridic.retrieval import embedder, store
+from veridic.retrieval.documents import read_documents
+from veridic.retrieval.passages import SETTINGS, split
+from veridic.retrieval.ranking import Bm25, Dense, fuse
 from veridic.types import Passage
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from veridic.digests import digest
 from veridic.errors import RowError
-from veridic.models.form import Slot
+from veridic.models.prompts.form import Slot
 
 DEFAULT_MAX_TOKENS = 1024
 

@@ -14,7 +14,7 @@ from veridic.models import ledger
 from veridic.models.cache import ReplyCache
 from veridic.models.call import Call, Reply
 from veridic.models.faults import stopped
-from veridic.models.parsing import Unreadable, read_reply
+from veridic.models.prompts.parsing import Unreadable, read_reply
 from veridic.settings import Settings
 
 CONCURRENCY = 16

@@ -12,7 +12,7 @@ from veridic.errors import RowError, UsageError, VeridicError
 from veridic.models import ledger
 from veridic.models.call import DRAW, setting
 from veridic.models.engine import Engine
-from veridic.models.lora import Lora
+from veridic.models.weights.lora import Lora
 from veridic.settings import Settings
 
 RETRIES = 3
@@ -46,10 +46,10 @@ class ChatModel(dspy.LM):
 
 def open_engine(settings: Settings, lora: Lora | None = None) -> Engine:
     """The engine that `settings` names. docs/models.md says how a name is read."""
-    from veridic.models.clients import ServerClient
-    from veridic.models.given import GivenClient
-    from veridic.models.hosted import HostedClient, is_hosted
-    from veridic.models.http import HttpEngine
+    from veridic.models.transports.clients import ServerClient
+    from veridic.models.transports.given import GivenClient
+    from veridic.models.transports.hosted import HostedClient, is_hosted
+    from veridic.models.transports.http import HttpEngine
 
     name = str(settings.model or "")
     if settings.base_url is None and settings.lm is None and not is_hosted(name):

@@ -12,8 +12,8 @@ from veridic.models.cache import ReplyCache
 from veridic.models.call import Reply
 from veridic.models.embedded.hardware import pick_device, reading_dtype
 from veridic.models.engine import CONCURRENCY
-from veridic.models.hub import ModelFiles
-from veridic.models.lora import Lora, identity_of
+from veridic.models.weights.hub import ModelFiles
+from veridic.models.weights.lora import Lora, identity_of
 from veridic.reader import weights
 from veridic.reader.readings import Query, Reading
 from veridic.reader.tokens import Tokens, vocabulary_in

@@ -12,8 +12,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from veridic.errors import RowError, UsageError
-from veridic.models.linear import lay_out
-from veridic.models.lora import HEADS, Lora
+from veridic.models.weights.linear import lay_out
+from veridic.models.weights.lora import HEADS, Lora
 from veridic.reader.encoder import Config, Encoder, Layer
 from veridic.reader.heads import VERDICTS, Heads, claims_read, likeliest_phrase
 from veridic.reader.readings import Query, Reading

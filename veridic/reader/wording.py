@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
-from veridic.models.lora import WORDING
+from veridic.models.weights.lora import WORDING
 from veridic.versioned import read_versioned
 
 BASE = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"

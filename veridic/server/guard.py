@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from veridic.batch.results import to_json
 from veridic.limits import REQUEST_BYTES, REQUEST_SECONDS
-from veridic.models.clients import is_loopback
+from veridic.models.transports.clients import is_loopback
 
 BODY = "veridic.body"  # Its key in the scope of a request that was let in.
 _TOO_LARGE = f"A request may have at most {REQUEST_BYTES:,} bytes."

@@ -20,11 +20,11 @@ from veridic.batch.reading.columns import Columns
 from veridic.batch.reading.delimited import delimited_rows
 from veridic.batch.rows import Row
 from veridic.errors import UsageError
-from veridic.evidence.decoding import TextFile
 from veridic.files import keep_while
 from veridic.inputs import Inputs
 from veridic.limits import FILE_BYTES, WHOLE_FILE_BYTES
 from veridic.settings import Settings
+from veridic.text.decoding import TextFile
 
 STANDARD_INPUT, DATASET = "-", "hf:"
 _BLOCK = 2**20

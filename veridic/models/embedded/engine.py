@@ -18,9 +18,9 @@ from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.embedded.writer import Writer
 from veridic.models.engine import Engine
 from veridic.models.faults import stopped
-from veridic.models.hub import ModelFiles
-from veridic.models.linear import lay_out
-from veridic.models.lora import Lora, identity_of
+from veridic.models.weights.hub import ModelFiles
+from veridic.models.weights.linear import lay_out
+from veridic.models.weights.lora import Lora, identity_of
 from veridic.settings import DEFAULT_MODEL, Settings
 
 _CONCURRENCY = 48  # A step reads all the weights, however few requests share it.

@@ -4,7 +4,7 @@ import psutil
 import torch
 
 from veridic.errors import RowError, UsageError
-from veridic.models.linear import has_routines
+from veridic.models.weights.linear import has_routines
 
 _CPU_BF16 = ("avx512_bf16", "amx_bf16", "bf16")  # The last is Arm's.
 _OVERFLOW_IN_FLOAT16 = ("gemma", "glm4", "plamo2")  # The families for which vLLM refuses it.

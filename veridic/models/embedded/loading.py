@@ -6,8 +6,8 @@ import torch
 from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AutoModelForCausalLM
 
 from veridic.errors import UsageError
-from veridic.models.hub import ModelFiles
-from veridic.models.pretrained import config_in, loading, model_in, tokenizer_in
+from veridic.models.weights.hub import ModelFiles
+from veridic.models.weights.pretrained import config_in, loading, model_in, tokenizer_in
 from veridic.settings import DEFAULT_MODEL
 
 _FIX = "Name another model, or serve it and pass --base-url."

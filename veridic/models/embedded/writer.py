@@ -13,9 +13,9 @@ from llguidance import LLMatcher
 from veridic.errors import RowError
 from veridic.models.call import Call, Reply
 from veridic.models.embedded.vocabulary import Vocabulary
-from veridic.models.fitting import closing, fit, longest, next_item, opening, room_for
-from veridic.models.form import Slot, is_bare
-from veridic.models.markup import escape
+from veridic.models.prompts.fitting import closing, fit, longest, next_item, opening, room_for
+from veridic.models.prompts.form import Slot, is_bare
+from veridic.models.prompts.markup import escape
 
 Writing = Generator[list[int], torch.Tensor, None]
 Weighing = Generator[list[int], torch.Tensor, dict[str, float]]

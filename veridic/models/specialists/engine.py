@@ -12,14 +12,14 @@ from veridic.models.batching import Batcher
 from veridic.models.call import Call, Reply
 from veridic.models.embedded.hardware import pick_device, reading_dtype
 from veridic.models.engine import Engine
-from veridic.models.hub import ModelFiles
-from veridic.models.lora import Lora, identity_of
 from veridic.models.specialists import weights
 from veridic.models.specialists.entailment import Entailing
 from veridic.models.specialists.extraction import Extracting
 from veridic.models.specialists.kinds import Entailment, Extractive, Specialist, TextToText
 from veridic.models.specialists.reading import Inputs, Reading
 from veridic.models.specialists.text_to_text import Responding
+from veridic.models.weights.hub import ModelFiles
+from veridic.models.weights.lora import Lora, identity_of
 from veridic.settings import Settings
 
 READING_VERSION = 1  # Part of every cache key. Raise it with any change to how inputs become scores.

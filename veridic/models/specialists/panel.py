@@ -8,9 +8,9 @@ from dspy.lm15 import Request, Response
 from veridic.digests import digest
 from veridic.models.call import Call, Reply
 from veridic.models.engine import Engine
-from veridic.models.lora import Lora, identity_of
 from veridic.models.specialists.engine import SpecialistEngine
 from veridic.models.specialists.kinds import Specialist, name_of, stage_key
+from veridic.models.weights.lora import Lora, identity_of
 from veridic.settings import Settings
 
 

@@ -12,11 +12,11 @@ import torch
 from cachetools import LRUCache
 
 from veridic.models.batching import MOST_TOKENS, overflow
-from veridic.models.linear import lay_out
-from veridic.models.lora import Lora
-from veridic.models.pretrained import loading, model_in, tokenizer_in
 from veridic.models.specialists.deberta import narrow_positions, settle_attention
 from veridic.models.specialists.savings import fuse_activations, keep_bias_by_head, leave_vocabulary_on_disk
+from veridic.models.weights.linear import lay_out
+from veridic.models.weights.lora import Lora
+from veridic.models.weights.pretrained import loading, model_in, tokenizer_in
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""A user's own results: summaries, gates, reports, comparisons and samples to check."""

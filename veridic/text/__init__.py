@@ -1,0 +1,1 @@
+"""Users' text: decoding, sentences and lines, numbers, and finding a quote."""
