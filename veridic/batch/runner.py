@@ -11,9 +11,9 @@ from itertools import islice
 import dspy
 
 from veridic.batch.assembly import Assembly
-from veridic.batch.crew import Crew
 from veridic.batch.results import to_json
 from veridic.batch.rows import Item
+from veridic.batch.workers import WorkerPool
 from veridic.errors import KeepsFailing, RowError
 from veridic.metrics.entropy import group_entropy
 from veridic.models.faults import ROW_FAULTS, as_row_error
@@ -58,16 +58,16 @@ class Runner(Assembly):
     def _as_finished(self, items: Iterable[Item], abandoned: threading.Event) -> Generator[tuple[Item, Result]]:
         waiting, concurrency = iter(items), self.engine.concurrency
         at_once = min(concurrency, max(2, concurrency // self.method.width))
-        crew: Crew[tuple[Item, Ledger, float], Result] = Crew(lambda task: self._result(*task[:2]))
+        pool: WorkerPool[tuple[Item, Ledger, float], Result] = WorkerPool(lambda task: self._result(*task[:2]))
         shares = 0.0  # Time is shared out, so that the rows' seconds add up to the run's.
         try:
             while True:
-                for item in islice(waiting, at_once - crew.busy):
-                    crew.start((item, Ledger(abandoned=abandoned, retry=item.retry), shares))
-                if not (busy := crew.busy):
+                for item in islice(waiting, at_once - pool.busy):
+                    pool.submit((item, Ledger(abandoned=abandoned, retry=item.retry), shares))
+                if not (busy := pool.busy):
                     return
                 started, loading = time.perf_counter(), self.engine.loading_seconds
-                done = crew.finished()
+                done = pool.finished()
                 shares += max(0.0, time.perf_counter() - started - (self.engine.loading_seconds - loading)) / busy
                 for (item, ledger, earlier), result in done:
                     if isinstance(result, BaseException):
@@ -76,7 +76,7 @@ class Runner(Assembly):
                     yield item, result
         finally:
             abandoned.set()
-            crew.close()
+            pool.close()
 
     def _result(self, item: Item, ledger: Ledger) -> Result:
         try:

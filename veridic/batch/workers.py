@@ -1,4 +1,8 @@
-"""Threads that take one row after another, since starting one for each row costs more than a quick row does."""
+"""A pool of daemon threads that run rows. Starting a thread for each row would cost more than a quick row does.
+
+The standard library's pools do not fit. Python waits for a `ThreadPoolExecutor` at exit, so a hung server would block
+Ctrl-C. A `multiprocessing.pool.ThreadPool` starts all its threads even for one row, and loses an interrupted task.
+"""
 
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -10,8 +14,8 @@ Task = TypeVar("Task")
 Done = TypeVar("Done")
 
 
-class Crew(Generic[Task, Done]):
-    """Every task starts at once: there are as many threads as there were ever tasks at a time."""
+class WorkerPool(Generic[Task, Done]):
+    """Every task starts at once. A thread is added whenever none is idle."""
 
     def __init__(self, work: Callable[[Task], Done]) -> None:
         self._work, self._threads = work, 0
@@ -19,7 +23,7 @@ class Crew(Generic[Task, Done]):
         self._finished: SimpleQueue[tuple[Task, Done | BaseException]] = SimpleQueue()
         self.busy = 0
 
-    def start(self, task: Task) -> None:
+    def submit(self, task: Task) -> None:
         self.busy += 1
         self._waiting.put(task)
         if self._threads < self.busy:
@@ -27,7 +31,7 @@ class Crew(Generic[Task, Done]):
             in_thread(self._serve)
 
     def finished(self) -> list[tuple[Task, Done | BaseException]]:
-        """Waits for one task at least. Those that raised come last."""
+        """Wait until a task ends, and return all that have, each with its result or exception. Exceptions come last."""
         done = [self._finished.get()]
         done += [self._finished.get() for _ in range(self._finished.qsize())]
         self.busy -= len(done)
