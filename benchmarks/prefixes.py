@@ -1,4 +1,4 @@
-"""What demos cost when the start that prompts share is read once: `stance` direct on VAST dev rows.
+"""What demos cost when the prefix that prompts share is read once: `stance` direct on VAST dev rows.
 
 python benchmarks/prefixes.py --data DIR [--model NAME] [--rows 50] [--demos 8] [--peer]
 

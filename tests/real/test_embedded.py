@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import veridic
 from veridic.models.call import Call
-from veridic.models.embedded import batcher, engine, forward, hardware, memory
+from veridic.models.embedded import batcher, engine, forward, hardware, kv_cache
 from veridic.models.lm import ChatModel
 from veridic.models.prompts.adapter import CompactAdapter
 from veridic.models.prompts.form import Slot
@@ -88,7 +88,7 @@ def together(running, calls):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_batched_replies_with_shared_prefixes_match_generate(build, family, monkeypatch):
     monkeypatch.setattr(batcher, "STEP_TOKENS", 40)
-    monkeypatch.setattr(memory, "GROWTH", 4)
+    monkeypatch.setattr(kv_cache, "GROWTH", 4)
     folder, model, tokenizer = build(family)
     texts, running = ["Hello", SHARED, f"{SHARED} When?", f"{SHARED} Why is that so?", SHARED], opened(folder)
     expected = []
@@ -118,39 +118,41 @@ def test_batching_that_loses_the_context_fails_the_trial_and_a_warning_says_so(b
 
 
 @pytest.mark.parametrize("family", ["llama", "gemma3_text"])
-@pytest.mark.parametrize("guessing", ["right", "wrong", "right at first"])
-def test_guesses_and_neighbours_never_change_a_sampled_reply(build, family, guessing, steps, monkeypatch):
-    monkeypatch.setattr(memory, "GROWTH", 4)
-    monkeypatch.setattr(batcher, "guess", lambda tokens: [])
+@pytest.mark.parametrize("speculation", ["right", "wrong", "right at first"])
+def test_speculative_tokens_and_neighbours_never_change_a_sampled_reply(build, family, speculation, steps, monkeypatch):
+    monkeypatch.setattr(kv_cache, "GROWTH", 4)
+    monkeypatch.setattr(batcher, "speculate", lambda tokens: [])
     running, written = opened(build(family)[0]), []
     calls = [call(SHARED + "And? " * n, temperature=1, seed=n, max_tokens=10 + 8 * n) for n in range(5)]
-    keep = batcher.Prefixes.keep
-    monkeypatch.setattr(batcher.Prefixes, "keep", lambda self, it: written.append(it.tokens) or keep(self, it))
+    keep = batcher.PrefixCache.keep
+    monkeypatch.setattr(batcher.PrefixCache, "keep", lambda self, it: written.append(it.tokens) or keep(self, it))
     expected = [running.generate(each).text for each in calls]
 
-    def guess(tokens):
+    def speculate(tokens):
         truth = next((each[len(tokens) :] for each in written if each[: len(tokens)] == tokens), [])
-        return {"right": truth[:8], "wrong": [7] * 8, "right at first": [*truth[:2], 7, 7]}[guessing]
+        return {"right": truth[:8], "wrong": [7] * 8, "right at first": [*truth[:2], 7, 7]}[speculation]
 
-    monkeypatch.setattr(batcher, "guess", guess)
+    monkeypatch.setattr(batcher, "speculate", speculate)
     steps.clear()
     assert [reply.text for reply in together(running, calls)] == expected
-    assert (sum(map(len, steps)) < 65) == (guessing != "wrong")  # The replies have 130 tokens.
+    assert (sum(map(len, steps)) < 65) == (speculation != "wrong")  # The replies have 130 tokens.
 
 
 @pytest.fixture
 def steps(monkeypatch):
-    """The number of new tokens of each sequence, without guesses, in each step of the model."""
+    """The number of new tokens of each sequence, without speculative ones, in each step of the model."""
     seen, real = [], forward.Packed.__call__
     monkeypatch.setattr(
         forward.Packed,
         "__call__",
-        lambda self, chunks: seen.append([len(each.tokens) - each.guessed for each in chunks]) or real(self, chunks),
+        lambda self, chunks: (
+            seen.append([len(each.tokens) - each.speculative for each in chunks]) or real(self, chunks)
+        ),
     )
     return seen
 
 
-def test_waiting_requests_share_steps_and_read_a_common_start_once(build, steps):
+def test_waiting_requests_share_steps_and_read_a_common_prefix_once(build, steps):
     running = opened(build()[0])
     running._load()
     steps.clear()
@@ -188,7 +190,7 @@ def test_a_batch_that_runs_out_of_memory_is_split_and_gives_the_same_replies(bui
 
     def cramped(self, chunks):
         is_writing = all(len(each.tokens) < 9 for each in chunks)  # So some fail in the middle of their replies.
-        if (is_writing and len(chunks) > 1) or any(len(each.memory.tokens) > 300 for each in chunks):
+        if (is_writing and len(chunks) > 1) or any(len(each.sequence.tokens) > 300 for each in chunks):
             failures.append(len(chunks))
             raise error
         return real(self, chunks)
@@ -259,7 +261,7 @@ def test_other_types_are_constrained_too(build):
     assert (type(prediction.ok), prediction.n in (3, 5)) == (bool, True)
 
 
-def test_a_template_that_opens_a_think_block_gets_its_allowance(build):
+def test_a_template_that_opens_a_think_block_gets_its_thinking_tokens(build):
     folder = build(template="{{ messages[0].content }}\n<think>\n")[0]
     form = [Slot(name="label", kind="label", options=["yes", "no"])]
     reply = opened(folder, thinking_tokens=30).generate(call("Well?", form=form))

@@ -1,7 +1,7 @@
-"""Attention for sequences that lie end to end in one row, each over its own places on a shelf.
+"""Attention for packed sequences: they lie end to end in one row, and each attends to its own slots of a KV cache.
 
-Writing a token is bound by the time that memory takes to deliver keys and values. So neighbours on one shelf attend
-in one product, which takes in their common start once, and a mask keeps each from the others' tokens.
+Decoding is limited by memory bandwidth, as each step reads every key and value. So sequences that share a cache attend
+in one matrix product, which reads their common prefix only once. A mask hides each one's tokens from the others.
 """
 
 from itertools import groupby
@@ -10,32 +10,32 @@ from typing import Any
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from veridic.models.embedded.memory import Chunk, grown, taken
+from veridic.models.embedded.kv_cache import Chunk, grown, taken
 
-_FEW_TOKENS = 32  # Up to here, two plain products beat a CPU's fused routine in bfloat16: for one token, tenfold.
+_FEW_TOKENS = 32  # Up to here, two plain products are faster than a CPU's fused attention kernel in bfloat16.
 _NOWHERE = 2**30  # The position of a token that is not the sequence's own.
 
 
 class _Group:
-    """Chunks on one shelf. Their tokens get its next places."""
+    """Chunks that share a cache. Their tokens take its next slots."""
 
     def __init__(self, chunks: list[Chunk]) -> None:
-        self._chunks, self._shelf = chunks, chunks[0].memory.shelf
-        self._start = self._shelf.size
-        for memory, tokens, _ in chunks:
-            memory.places += range(self._shelf.size, self._shelf.size + len(tokens))
-            self._shelf.size += len(tokens)
-        self.count = self._shelf.size - self._start
+        self._chunks, self._cache = chunks, chunks[0].sequence.cache
+        self._start = self._cache.size
+        for sequence, tokens, _ in chunks:
+            sequence.slots += range(self._cache.size, self._cache.size + len(tokens))
+            self._cache.size += len(tokens)
+        self.count = self._cache.size - self._start
         self._masks: dict[object, torch.Tensor] = {}
-        # A long chunk is bound by arithmetic, so it is worth a copy to leave out its neighbours' places.
-        own = chunks[0].memory.places
-        is_apart = _is_long(chunks[0]) and grown(len(own)) < grown(self._shelf.size)
+        # A long chunk is limited by arithmetic, so it pays to copy out its own slots and skip the others'.
+        own = chunks[0].sequence.slots
+        is_apart = _is_long(chunks[0]) and grown(len(own)) < grown(self._cache.size)
         self._only = torch.tensor(own + own[:1] * (grown(len(own)) - len(own))) if is_apart else None
 
     def attend(self, layer: Any, query: torch.Tensor, *new: torch.Tensor, scale: float, window: int | None) -> Any:
-        pair = self._shelf.store(layer, self._start, *new)
+        pair = self._cache.store(layer, self._start, *new)
         keys, values = pair if self._only is None else taken(pair, self._only)
-        # Heads that share keys become rows of one product, unless that would repeat a large mask.
+        # Query heads that share a key head are stacked into one product, unless that would repeat a large mask.
         times = len(query) // len(keys) if self.count <= 2 * _FEW_TOKENS else 1
         rows, mask = query.reshape(len(query) // times, -1, query.shape[2]), self._mask(keys, window, times)
         if self.count <= _FEW_TOKENS and query.is_cpu and query.dtype != torch.float32:
@@ -46,7 +46,7 @@ class _Group:
         return read.reshape(len(query), self.count, -1)
 
     def _mask(self, keys: torch.Tensor, window: int | None, times: int) -> torch.Tensor:
-        """Made once, for all layers."""
+        """Built once a step, and reused by every layer."""
         if (key := (window, times)) not in self._masks:
             behind = torch.cat([self._distances(chunk, keys.shape[1]) for chunk in self._chunks]).to(keys.device)
             unseen = (behind < 0) | (behind >= (window or _NOWHERE))
@@ -55,10 +55,10 @@ class _Group:
 
     def _distances(self, chunk: Chunk, size: int) -> torch.Tensor:
         """How far each key lies behind each of the chunk's tokens."""
-        memory, tokens, _ = chunk
-        own = torch.arange(len(memory.places), dtype=torch.int32)
+        sequence, tokens, _ = chunk
+        own = torch.arange(len(sequence.slots), dtype=torch.int32)
         positions = own.new_full((size,), _NOWHERE)
-        positions[torch.tensor(memory.places) if self._only is None else own] = own
+        positions[torch.tensor(sequence.slots) if self._only is None else own] = own
         return own[-len(tokens) :, None] - positions
 
 
@@ -67,10 +67,10 @@ def _is_long(chunk: Chunk) -> bool:
 
 
 class Step:
-    """One pass over `chunks`."""
+    """The attention of one forward pass over `chunks`."""
 
     def __init__(self, chunks: list[Chunk]) -> None:
-        runs = groupby(chunks, lambda chunk: chunk.memory if _is_long(chunk) else chunk.memory.shelf)
+        runs = groupby(chunks, lambda chunk: chunk.sequence if _is_long(chunk) else chunk.sequence.cache)
         self._groups = [_Group(list(run)) for _, run in runs]
 
     def attend(self, layer: Any, *states: torch.Tensor, scale: float, window: int | None) -> torch.Tensor:
@@ -92,7 +92,7 @@ def attend(
     sliding_window: int | None = None,
     **others: Any,
 ) -> tuple[torch.Tensor, None]:
-    """For transformers' attention interface."""
+    """The function that is registered with transformers' attention interface."""
     if any(others.get(feature) is not None for feature in ("softcap", "s_aux", "position_bias")):
         raise NotImplementedError
     return step.attend(module, query, key, value, scale=scaling or query.shape[3] ** -0.5, window=sliding_window), None

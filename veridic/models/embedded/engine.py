@@ -1,4 +1,4 @@
-"""The embedded engine: no key and no server."""
+"""The embedded engine, which runs a chat model in this process."""
 
 import sys
 import threading
@@ -12,8 +12,8 @@ from veridic.models.call import Call, Reply
 from veridic.models.embedded.batcher import Batcher, Task
 from veridic.models.embedded.forward import forward_for
 from veridic.models.embedded.hardware import chat_dtype, pick_device, working_memory
+from veridic.models.embedded.kv_cache import Sequence
 from veridic.models.embedded.loading import chat_config_and_tokenizer, chat_model, stops_of
-from veridic.models.embedded.memory import Memory
 from veridic.models.embedded.vocabulary import Vocabulary
 from veridic.models.embedded.writer import Writer
 from veridic.models.engine import Engine
@@ -23,7 +23,7 @@ from veridic.models.weights.linear import lay_out
 from veridic.models.weights.lora import Lora, identity_of
 from veridic.settings import DEFAULT_MODEL, Settings
 
-_CONCURRENCY = 48  # A step reads all the weights, however few requests share it.
+_CONCURRENCY = 48  # High, since a step reads all the weights however few requests are in it.
 DECODING_VERSION = 5  # Part of every cache key. Raise it with any change to how replies are written.
 
 
@@ -83,9 +83,9 @@ class EmbeddedEngine(Engine):
             _loaded.clear()
 
     def _load(self) -> Runtime:
-        """Weights wait for the first call that the cache cannot answer."""
+        """Load the weights. That waits for the first call that the reply cache cannot answer."""
         with _loading:
-            if ledger.current().abandoned.is_set():  # Or after one failure, each waiting row would load it again.
+            if ledger.current().abandoned.is_set():  # Otherwise, if loading fails, every waiting row tries again.
                 raise stopped()
             if self._runtime is None:
                 key, started = (self._files.revision, str(self._device), self._dtype, self._lora), time.perf_counter()
@@ -98,8 +98,8 @@ class EmbeddedEngine(Engine):
     def generate(self, call: Call) -> Reply:
         runtime, settings = self._load(), self.settings
         writer = Writer(call, runtime.vocabulary, settings.constrained, settings.thinking_tokens)
-        memory = Memory(writer.reserve(self.window))
-        runtime.batcher.run(Task(writer.write(), memory, settings.timeout, ledger.current().abandoned))
+        sequence = Sequence(writer.reserve(self.window))
+        runtime.batcher.run(Task(writer.write(), sequence, settings.timeout, ledger.current().abandoned))
         return writer.reply
 
 

@@ -6,7 +6,6 @@ transformers' attention interface. `OneByOne` is for the architectures that this
 
 import inspect
 import logging
-from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, Protocol
 
@@ -14,7 +13,7 @@ import torch
 from transformers import AttentionInterface
 
 from veridic.models.embedded.attention import Step, attend
-from veridic.models.embedded.memory import GROWTH, Chunk, Memory
+from veridic.models.embedded.kv_cache import GROWTH, Chunk, Sequence
 
 log = logging.getLogger(__name__)
 _ATTENTION = "veridic_packed"
@@ -22,12 +21,12 @@ AttentionInterface.register(_ATTENTION, attend)
 
 
 class Forward(Protocol):
-    token_bytes: int | None  # What a remembered token takes; None if sequences cannot run together or share.
+    token_bytes: int | None  # The size of one token's keys and values. None if sequences cannot be batched.
 
-    def __call__(self, chunks: list[Chunk]) -> Sequence[torch.Tensor]:
-        """Read each chunk into its memory. Gives for each the logits before each of its guesses, and at its end."""
+    def __call__(self, chunks: list[Chunk]) -> list[torch.Tensor]:
+        """Add each chunk to its sequence. Returns its logits before each speculative token, and at its end."""
 
-    def rewind(self, memory: Memory, length: int) -> None:
+    def rewind(self, sequence: Sequence, length: int) -> None:
         """Forget all after the first `length` tokens, or more where that cannot be done."""
 
 
@@ -36,10 +35,10 @@ class Packed:
         self._model = model
         self.token_bytes: int | None = None
 
-    def __call__(self, chunks: list[Chunk]) -> Sequence[torch.Tensor]:
+    def __call__(self, chunks: list[Chunk]) -> list[torch.Tensor]:
         device, ends = self._model.device, accumulate(len(chunk.tokens) for chunk in chunks)
-        positions = [len(chunk.memory.tokens) + n for chunk in chunks for n in range(len(chunk.tokens))]
-        kept = [range(end - chunk.guessed - 1, end) for chunk, end in zip(chunks, ends, strict=True)]
+        positions = [len(chunk.sequence.tokens) + n for chunk in chunks for n in range(len(chunk.tokens))]
+        kept = [range(end - chunk.speculative - 1, end) for chunk, end in zip(chunks, ends, strict=True)]
         output = self._model(
             input_ids=torch.tensor([[token for chunk in chunks for token in chunk.tokens]], device=device),
             position_ids=torch.tensor([positions], device=device),
@@ -48,11 +47,11 @@ class Packed:
             step=Step(chunks),
         )
         for chunk in chunks:
-            chunk.memory.tokens += chunk.tokens
+            chunk.sequence.tokens += chunk.tokens
         return list(output.logits[0].float().cpu().split(list(map(len, kept))))
 
-    def rewind(self, memory: Memory, length: int) -> None:
-        del memory.tokens[length:], memory.places[length:]
+    def rewind(self, sequence: Sequence, length: int) -> None:
+        del sequence.tokens[length:], sequence.slots[length:]
 
 
 class OneByOne:
@@ -64,22 +63,24 @@ class OneByOne:
         self._cache_name = next(name for name in ("cache", "past_key_values", "cache_params") if name in accepted)
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in accepted else {}
 
-    def __call__(self, chunks: list[Chunk]) -> Sequence[torch.Tensor]:
-        return [self._read(chunk.memory, chunk.tokens)[None] for chunk in chunks]
+    def __call__(self, chunks: list[Chunk]) -> list[torch.Tensor]:
+        return [self._read(chunk.sequence, chunk.tokens)[None] for chunk in chunks]
 
-    def _read(self, memory: Memory, tokens: list[int]) -> torch.Tensor:
+    def _read(self, sequence: Sequence, tokens: list[int]) -> torch.Tensor:
         # Recurrent layers go on from their state only one token at a time.
-        for piece in [[token] for token in tokens] if memory.tokens else [tokens]:
+        for piece in [[token] for token in tokens] if sequence.tokens else [tokens]:
             ids = torch.tensor([piece], device=self._model.device)
-            output = self._model(input_ids=ids, use_cache=True, **{self._cache_name: memory.cache}, **self._options)
-            memory.cache = output[self._cache_name]
-        memory.tokens += tokens
+            output = self._model(
+                input_ids=ids, use_cache=True, **{self._cache_name: sequence.model_cache}, **self._options
+            )
+            sequence.model_cache = output[self._cache_name]
+        sequence.tokens += tokens
         logits: torch.Tensor = output.logits[0, -1]
         return logits.float().cpu()
 
-    def rewind(self, memory: Memory, length: int) -> None:
-        if length < len(memory.tokens):
-            memory.tokens, memory.cache = [], None
+    def rewind(self, sequence: Sequence, length: int) -> None:
+        if length < len(sequence.tokens):
+            sequence.tokens, sequence.model_cache = [], None
 
 
 def forward_for(model: Any, is_rounded: bool = False) -> Forward:
@@ -99,21 +100,24 @@ def forward_for(model: Any, is_rounded: bool = False) -> Forward:
 
 @torch.inference_mode()
 def _tried(model: Any, tolerance: float) -> Packed | None:
-    """Judged by the median of five sequences, since rounding alone throws an odd one far off.
+    """Compare `Packed` with the model's own pass. The median of five sequences decides, since rounding can spoil one.
 
-    A vocabulary has its special tokens at its ends. A model may ignore all that precedes them, or be unsteady on them.
+    The tokens come from the middle of the vocabulary, to avoid special ones. A model may be unstable on those, or
+    ignore all that precedes them.
     """
     size = model.get_input_embeddings().num_embeddings
     trials = torch.linspace(size / 10, size / 2, 25).long().view(5, 5)
     expected = model(input_ids=trials.to(model.device)).logits[:, -1].float().cpu()
-    packed, memories = Packed(model), [Memory(len(tokens)) for tokens in trials]
+    packed, sequences = Packed(model), [Sequence(len(tokens)) for tokens in trials]
     try:
         model.set_attn_implementation(_ATTENTION)
         for part in trials.split(3, dim=1):
-            logits = packed([Chunk(memory, tokens) for memory, tokens in zip(memories, part.tolist(), strict=True)])
+            logits = packed(
+                [Chunk(sequence, tokens) for sequence, tokens in zip(sequences, part.tolist(), strict=True)]
+            )
         differences = (torch.cat(list(logits)) - expected).norm(dim=1) / expected.norm(dim=1)
     except (NotImplementedError, TypeError, ValueError, RuntimeError, AttributeError):
         return None
-    layers = memories[0].shelf.layers
+    layers = sequences[0].cache.layers
     packed.token_bytes = sum(tensor.nbytes for pair in layers.values() for tensor in pair) // GROWTH
     return packed if layers and differences.median() < tolerance else None

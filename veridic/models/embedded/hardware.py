@@ -44,13 +44,13 @@ def chat_dtype(device: torch.device, precision: str | None, model_type: str) -> 
 
 
 def reading_dtype(device: torch.device, precision: str | None = None) -> torch.dtype:
-    """A reader can overflow in float16."""
+    """As `pick_dtype`, but never float16, in which a reader can overflow."""
     dtype = pick_dtype(device, precision)
     return torch.float32 if dtype == torch.float16 else dtype
 
 
 def training_dtype(device: torch.device, precision: str | None = None) -> torch.dtype:
-    """So can training, and no gradient passes through int8."""
+    """Never float16, which can overflow, nor int8, which passes no gradient."""
     return reading_dtype(device, None if precision == "int8" else precision)
 
 

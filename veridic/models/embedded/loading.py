@@ -28,7 +28,7 @@ def chat_config_and_tokenizer(files: ModelFiles) -> tuple[Any, Any]:
 
 
 def chat_model(files: ModelFiles, device: torch.device, dtype: torch.dtype) -> Any:
-    # Widening straight from a mapped file holds both copies at once: half as much memory again. So read, then widen.
+    # Converting a memory-mapped file to float32 holds both copies at once. Reading it first frees each tensor in turn.
     widens = dtype == torch.float32
     options = (
         {"dtype": "auto", "disable_mmap": True} if widens else {"dtype": dtype if dtype.is_floating_point else "auto"}

@@ -1,16 +1,17 @@
-"""What the model has read of finished requests, kept so that a later one with the same start does not read it again.
+"""The prefix cache: keys and values of finished requests, kept for later requests that begin with the same tokens.
 
-The pieces form a tree: each holds only the tokens that go beyond its parent. So a stage's demos are held once, however
-many rows follow them, and they outlast those rows, since every use of a piece is a use of its parents.
+It is a tree, in which a node holds only the tokens that follow its parent's. So a stage's demos are held once, however
+many rows follow them. The least recently used node is evicted first. Using a node also uses its ancestors, so the demos
+outlast the rows.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from veridic.models.embedded.memory import Layers, Memory, Shelf
+from veridic.models.embedded.kv_cache import KVCache, Layers, Sequence
 
-WORTH_SHARING = 16
-MOST_PIECES = 64  # A row's next stage follows at once, and a long run should hold no more than a short one.
+WORTH_SHARING = 16  # The fewest tokens that are worth a node, or a wait for another request to read them.
+MOST_NODES = 64  # A row's stages reuse its nodes at once. Without a limit, a long run would hoard old rows.
 
 
 def common_length(first: list[int], second: list[int]) -> int:
@@ -21,71 +22,71 @@ def common_length(first: list[int], second: list[int]) -> int:
 
 
 @dataclass(eq=False)
-class _Piece:
+class _Node:
     tokens: list[int]  # The whole sequence. `layers` covers it from `start`.
     start: int
     layers: Layers
-    parent: "_Piece | None"
+    parent: "_Node | None"
 
-    def lineage(self) -> Iterator["_Piece"]:
-        piece: _Piece | None = self
-        while piece is not None:
-            yield piece
-            piece = piece.parent
+    def lineage(self) -> Iterator["_Node"]:
+        node: _Node | None = self
+        while node is not None:
+            yield node
+            node = node.parent
 
 
-class Prefixes:
+class PrefixCache:
     def __init__(self) -> None:
-        self._pieces: dict[_Piece, None] = {}  # The least recently used first, which puts children before parents.
+        self._nodes: dict[_Node, None] = {}  # The least recently used first, which puts children before parents.
 
     @property
     def size(self) -> int:
         """In tokens."""
-        return sum(len(piece.tokens) - piece.start for piece in self._pieces)
+        return sum(len(node.tokens) - node.start for node in self._nodes)
 
     def known(self, tokens: list[int]) -> int:
-        """How many of the first `tokens` are held. That counts as a use."""
+        """The length of the longest cached prefix of `tokens`. Asking counts as a use."""
         return self._find(tokens)[1]
 
-    def restore(self, memory: Memory, tokens: list[int]) -> None:
-        """Start `memory` with as many of the first `tokens` as are held."""
+    def restore(self, sequence: Sequence, tokens: list[int]) -> None:
+        """Give `sequence` a copy of the longest cached prefix of `tokens`."""
         last, end = self._find(tokens)
-        memory.start(tokens[:end], Shelf(size=end))
-        for piece in last.lineage() if last else ():
-            for layer, pair in piece.layers.items():
-                memory.shelf.store(layer, piece.start, *(each[:, : end - piece.start] for each in pair))
-            end = piece.start
+        sequence.reset(tokens[:end], KVCache(size=end))
+        for node in last.lineage() if last else ():
+            for layer, pair in node.layers.items():
+                sequence.cache.store(layer, node.start, *(each[:, : end - node.start] for each in pair))
+            end = node.start
 
-    def keep(self, memory: Memory) -> None:
-        parent, start = self._find(memory.tokens)
-        if len(memory.tokens) - start >= WORTH_SHARING:
-            layers = memory.shelf.copied(memory.places[start:]).layers
-            self._use(_Piece(memory.tokens[:], start, layers, parent))
+    def keep(self, sequence: Sequence) -> None:
+        parent, start = self._find(sequence.tokens)
+        if len(sequence.tokens) - start >= WORTH_SHARING:
+            layers = sequence.cache.copied(sequence.slots[start:]).layers
+            self._use(_Node(sequence.tokens[:], start, layers, parent))
 
     def shrink(self, size: int) -> None:
-        """Forget the oldest pieces down to `size` tokens. The last one used stays, with its parents."""
-        pieces = list(self._pieces)
+        """Evict nodes until `size` tokens are left. The node used last stays, with its ancestors."""
+        nodes = list(self._nodes)
         spared = 1
-        while spared < len(pieces) and pieces[-spared - 1].parent is pieces[-spared]:
+        while spared < len(nodes) and nodes[-spared - 1].parent is nodes[-spared]:
             spared += 1
         excess = self.size - size
-        for piece in pieces[:-spared]:
-            if excess <= 0 and len(self._pieces) <= MOST_PIECES:
+        for node in nodes[:-spared]:
+            if excess <= 0 and len(self._nodes) <= MOST_NODES:
                 return
-            excess -= len(piece.tokens) - piece.start
-            del self._pieces[piece]
+            excess -= len(node.tokens) - node.start
+            del self._nodes[node]
 
-    def _find(self, tokens: list[int]) -> tuple[_Piece | None, int]:
-        """The piece in which the longest held start of `tokens` ends, and the length of that start."""
-        matches = [(piece, common_length(piece.tokens, tokens)) for piece in self._pieces]
-        matches = [(piece, length) for piece, length in matches if length - piece.start >= WORTH_SHARING]
+    def _find(self, tokens: list[int]) -> tuple[_Node | None, int]:
+        """The node in which the longest cached prefix of `tokens` ends, and the length of that prefix."""
+        matches = [(node, common_length(node.tokens, tokens)) for node in self._nodes]
+        matches = [(node, length) for node, length in matches if length - node.start >= WORTH_SHARING]
         if not matches:
             return None, 0
-        piece, length = max(matches, key=lambda match: match[1])
-        self._use(piece)
-        return piece, length
+        node, length = max(matches, key=lambda match: match[1])
+        self._use(node)
+        return node, length
 
-    def _use(self, piece: _Piece) -> None:
-        for each in piece.lineage():
-            self._pieces.pop(each, None)
-            self._pieces[each] = None
+    def _use(self, node: _Node) -> None:
+        for each in node.lineage():
+            self._nodes.pop(each, None)
+            self._nodes[each] = None
