@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import dspy
 from dspy.adapters.base import prompt_to_openai_messages
 from pydantic import create_model
 
-from veridic.compiled.export.flows import FROM_THE_ROW, flow_of
+from veridic.compiled.stages import fit_of
 from veridic.models.prompts.adapter import CompactAdapter, tags_of
 from veridic.models.prompts.form import Slot, among, form_of, is_bare, tag_of
 from veridic.models.prompts.markup import escapes
+from veridic.programs.flow import FROM_THE_ROW, UNSTATED_RUNS, Flow, Link, flow_for
 
 FORMAT = "veridic-stage"
 FORMAT_VERSION = 1
@@ -29,11 +32,19 @@ _CHOICES = (
     "If `{0}` is not empty, the last message is `last_message_with_{0}`. Its last `{{{{options}}}}` stands for the "
     "{0} and then `more_options`, each once and escaped, with ` | ` between them."
 )
+_CALIBRATED = (
+    "The table `calibration` then decides anew. A signal named for a verdict is, except in `grounded`, the natural "
+    "logarithm of its score, taken as at least 0.0001. Each line is its offset plus its weighted inputs. The softmax "
+    "of the `scores` lines gives the scores, and the highest is the verdict. The logistic function of that verdict's "
+    "`confidence` line, at the `margin`, the log-odds of its score, is the confidence."
+)
+_UNSTATED = "The method's code makes it."
 
 
 def describe(program: dspy.Module, name: str, about: Mapping[str, Any], sampling: Mapping[str, Any]) -> dict[str, Any]:
-    stage, flow = dict(program.named_predictors())[name], flow_of(program)
+    stage, flow = dict(program.named_predictors())[name], _flow(program, about["job"])
     signature, link = stage.signature, flow.stages[name]
+    sources = {**FROM_THE_ROW, **link.inputs}
     placeholders: dict[str, Any] = {field: f"{{{{{field}}}}}" for field in signature.input_fields}
     messages = _messages(signature, stage.demos, placeholders, with_options=False)
     rules = list(FILLING)
@@ -50,7 +61,7 @@ def describe(program: dspy.Module, name: str, about: Mapping[str, Any], sampling
         "stage": name,
         "messages": messages,
         **variants,
-        "inputs": {field: link.inputs.get(field) or FROM_THE_ROW[field] for field in signature.input_fields},
+        "inputs": {field: sources.get(field, _UNSTATED) for field in signature.input_fields},
         "filling": rules,
         "escapes": [{"pattern": pattern, "replacement": text} for pattern, text in escapes(tags_of(signature))],
         "decoding": {"temperature": temperatures[0], **sampling}
@@ -60,10 +71,21 @@ def describe(program: dspy.Module, name: str, about: Mapping[str, Any], sampling
     }
 
 
+def _flow(program: dspy.Module, job: str) -> Flow:
+    """The method's flow, with exactly the stages that `program` has, and with its calibration."""
+    import_module(f"veridic.programs.{job}.flows")  # It registers them.
+    flow = flow_for(program)
+    stages = {name: flow.stages.get(name, Link(UNSTATED_RUNS)) for name, _ in program.named_predictors()}
+    if fit := fit_of(program):
+        tables = {**flow.tables, "calibration": fit.model_dump()}
+        flow = replace(flow, result=f"{flow.result} {_CALIBRATED}", tables=tables)
+    return replace(flow, stages=stages)
+
+
 def _messages(
     signature: type[dspy.Signature], demos: list[Any], placeholders: dict[str, Any], *, with_options: bool
 ) -> list[dict[str, str]]:
-    """From the adapter itself, so that they cannot drift from what it sends."""
+    """The adapter itself writes them, so an export cannot drift from what a run sends."""
     adapter = CompactAdapter()
     *shown, last = prompt_to_openai_messages(adapter.format(signature, demos, {}))
     lines = "\n".join(f"<{tag_of(field)}>{text}</{tag_of(field)}>" for field, text in placeholders.items())

@@ -13,8 +13,10 @@ import yaml
 from pydantic_core import to_jsonable_python
 
 import veridic
-from veridic.compiled.export.flows import flow_of
-from veridic.jobs import JOBS
+from veridic.compiled.export.messages import describe
+from veridic.jobs import JOBS, Method
+from veridic.programs.flow import FROM_THE_ROW
+from veridic.programs.verify.base import VerifyProgram
 from veridic.programs.verify.cot_voting import CotVoting
 from veridic.settings import DEFAULT_MODEL
 
@@ -84,6 +86,10 @@ def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls,
     wanted = [(f"out/{names[id(stage)]}.json", values) for stage, values in calls]
     assert {path for path, _ in wanted} == set(listed) == set(map(str, Path("out").iterdir()))
 
+    for path in listed:
+        stage = json.loads(Path(path).read_text())
+        assert "method's code" not in str([stage["inputs"], stage["flow"]]), "Its job's flows.py lacks this stage."
+
     script = [sys.executable, "-S", "-I", Path(support.__file__).with_name("filling.py")]
     filled = json.loads(subprocess.check_output(script, input=json.dumps(wanted), text=True))
     assert Counter(map(json.dumps, filled)) == Counter(json.dumps(body["messages"]) for body in server.requests)
@@ -151,8 +157,30 @@ def test_promptfoo_gets_a_chat_model_and_each_stages_own_list_of_options(cli):
     assert len(config["tests"][0]["vars"]["options"]) == 2
 
 
-def test_a_subclass_has_the_flow_of_its_method():
+def test_a_subclass_has_the_flow_of_its_method_and_its_own_stages():
     class Own(CotVoting):
-        pass
+        def __init__(self):
+            super().__init__()
+            self.explain = dspy.Predict("given_answer -> why")
 
-    assert flow_of(Own()) == flow_of(CotVoting())
+    base, own = (describe(kind(), "reason", {"job": "verify"}, {})["flow"] for kind in (CotVoting, Own))
+    assert "more than half" in base["result"]
+    assert own == {**base, "stages": ["reason", "explain"]}
+
+
+def test_a_new_method_of_several_stages_is_exported_without_a_flow_of_its_own(cli, monkeypatch):
+    class QuoteFirst(VerifyProgram):
+        def __init__(self):
+            super().__init__()
+            self.find = dspy.Predict("context, given_answer -> quote")
+            self.judge = dspy.Predict("quote, hint, given_answer -> verdict")
+
+    monkeypatch.setitem(JOBS["verify"].methods, "quote-first", Method(QuoteFirst, "quote, then judge", 2))
+    assert cli("export", "verify", "--method", "quote-first", "-o", "out").status == 0
+    stage = json.loads(Path("out/judge.json").read_text())
+    assert stage["flow"]["stages"] == ["find", "judge"]
+    assert stage["inputs"] == {
+        "quote": "The `quote` of find.",
+        "hint": "The method's code makes it.",
+        "given_answer": FROM_THE_ROW["given_answer"],
+    }
