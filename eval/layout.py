@@ -7,6 +7,7 @@ from statistics import mode
 from typing import NamedTuple
 
 from veridic.eval.comparison import Comparison, Scored
+from veridic.eval.escalation import Point, curve_of
 from veridic.eval.summary import Scores, metric_names
 from veridic.jobs import JOBS
 from veridic.metrics.intervals import Estimate
@@ -46,6 +47,8 @@ class Section:
     accuracy_groups: list[Grid]
     """Accuracy by group, where `groups` holds another metric."""
     details: Grid
+    escalation: dict[str, list[Point]]
+    """For each system that ran with `--escalate`."""
     comparisons: list[Comparison]
     notes: list[str]
 
@@ -113,9 +116,16 @@ def _section(given: list[Scored], comparisons: list[Comparison]) -> Section:
         groups=by_group(lead.metric) + (by_group("span_f1") if any("span_f1" in s.metrics for s in scores) else []),
         accuracy_groups=[] if lead.metric == "accuracy" else by_group("accuracy"),
         details=_grid("other metrics and cost", [Line(label(name)) for name in rest], details),
+        escalation={system.system: curve for system in systems if (curve := curve_of(system.results))},
         comparisons=comparisons,
         notes=list(_notes(given)),
     )
+
+
+def escalation_grids(section: Section) -> Iterator[Grid]:
+    for system, curve in section.escalation.items():
+        lines = [Line(f"under {point.under:.2f}: {point.share:.0%} of rows") for point in curve]
+        yield Grid(f"{system}: escalated", lines, [Column("accuracy", [point.accuracy for point in curve])])
 
 
 def _grid(title: str, lines: list[Line], columns: list[Column]) -> Grid:

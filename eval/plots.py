@@ -1,11 +1,13 @@
-"""Quality against cost, as a picture.
+"""Quality against cost, as pictures.
 
 Points carry numbers, and the page gives their names: no user's text reaches matplotlib, and long names never collide.
 """
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from veridic.eval.escalation import Point
 from veridic.eval.layout import label
 from veridic.eval.summary import Summary
 
@@ -16,7 +18,6 @@ _INK, _FAINT = "#566072", "#e3e6ec"
 
 def quality_against_cost(summaries: Sequence[Summary], headline: str, floor: float | None) -> bytes:
     """In SVG: a panel for each cost, a numbered point for each summary, and a dashed line at `floor`."""
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
@@ -40,11 +41,35 @@ def quality_against_cost(summaries: Sequence[Summary], headline: str, floor: flo
         panel.margins(y=0.1)
         panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         panel.set_xlabel(label(cost), color=_INK)
+    return _svg(figure, label(headline))
+
+
+def accuracy_against_escalation(curves: Mapping[int, Sequence[Point]]) -> bytes:
+    """In SVG: a line with its interval for each system, in the colour of its place."""
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+
+    figure = Figure(figsize=(10.5, 3.2), layout="constrained")
+    panel = figure.subplots()
+    for place, curve in curves.items():
+        shares, colour = [point.share for point in curve], COLOURS[place % len(COLOURS)]
+        value, low, high = ([getattr(point.accuracy, name) for point in curve] for name in ("value", "low", "high"))
+        panel.fill_between(shares, low, high, color=colour, alpha=0.12, linewidth=0)
+        panel.plot(shares, value, "o-", color=colour)
+    panel.xaxis.set_major_formatter(PercentFormatter(1))
+    panel.set_xlabel("rows escalated to the chat model", color=_INK)
+    return _svg(figure, "accuracy")
+
+
+def _svg(figure: Any, quality: str) -> bytes:
+    from matplotlib import rc_context
+
+    for panel in figure.axes:
         panel.grid(color=_FAINT)
         panel.set_axisbelow(True)
         panel.tick_params(colors=_INK, length=0, labelsize=9)
         panel.spines[:].set_visible(False)
-    panels[0].set_ylabel(label(headline), color=_INK, parse_math=False)
+    figure.axes[0].set_ylabel(quality, color=_INK, parse_math=False)
     picture = io.BytesIO()
     with rc_context({"svg.hashsalt": "veridic"}):  # The same figures give the same bytes.
         figure.savefig(picture, format="svg", metadata={"Date": None})

@@ -10,8 +10,8 @@ import numpy as np
 from veridic.eval.benchmarks.sampling import in_turn
 from veridic.eval.comparison import Comparison, Scored
 from veridic.eval.grading import outcomes_of
-from veridic.eval.layout import Grid, Section, figures, label, p_text, sections
-from veridic.eval.plots import COLOURS, quality_against_cost
+from veridic.eval.layout import Grid, Section, escalation_grids, figures, label, p_text, sections
+from veridic.eval.plots import COLOURS, accuracy_against_escalation, quality_against_cost
 from veridic.review.pages import write_page
 from veridic.types import Result
 
@@ -38,12 +38,19 @@ def _benchmark(section: Section, limit: int) -> dict[str, Any]:
     ]
     floor, floor_name = max(baselines, default=(None, None))
     picture = quality_against_cost([system.summary for system in section.systems], section.headline, floor)
+    curves = {place: own for place, each in enumerate(section.systems) if (own := section.escalation.get(each.system))}
     return {
         "section": section,
-        "plot": f"data:image/svg+xml;base64,{base64.b64encode(picture).decode()}",
+        "plot": _inline(picture),
+        "escalation_plot": curves and _inline(accuracy_against_escalation(curves)),
+        "escalation_grids": list(escalation_grids(section)),
         "best_baseline": floor_name,
         "failed": [_failed(system.results, limit) for system in section.systems],
     }
+
+
+def _inline(svg: bytes) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
 
 
 def _failed(results: Sequence[Result], limit: int) -> tuple[int, list[Result]]:

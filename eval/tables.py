@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from veridic.eval.comparison import Comparison, Scored
-from veridic.eval.layout import Column, Grid, figures, label, p_text, sections
+from veridic.eval.layout import Column, Grid, escalation_grids, figures, label, p_text, sections
 from veridic.metrics.intervals import Estimate
 
 _NAME_WIDTH = 30
@@ -27,7 +27,7 @@ def print_tables(
         console.print(
             _text(section.benchmark, "bold").append(_text(f"  {section.ranking}; with 95% intervals", "not bold dim"))
         )
-        for grid in [section.scores, *section.groups, section.details]:
+        for grid in [section.scores, *section.groups, *escalation_grids(section), section.details]:
             for table in _tables(grid, console.width):
                 console.print(table)
                 console.print()

@@ -52,6 +52,18 @@ def direct_by_default(monkeypatch):
 
 
 @pytest.fixture
+def word_reader(monkeypatch):
+    """The default method, with word overlap in the place of the reader's weights."""
+    from veridic.reader.reader import Reader
+
+    from support.readers import WordReader
+
+    stand_in = WordReader()
+    monkeypatch.setattr(Reader, "_read", lambda _, batch: [stand_in(query) for query, _ in batch])
+    return stand_in
+
+
+@pytest.fixture
 def server(direct_by_default):
     with ScriptedServer() as running:
         yield running

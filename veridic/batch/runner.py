@@ -11,14 +11,17 @@ from itertools import islice
 import dspy
 
 from veridic.batch.assembly import Assembly
+from veridic.batch.escalation import first_opinion, is_doubted, sides_of
 from veridic.batch.results import to_json
 from veridic.batch.rows import Item
 from veridic.batch.workers import WorkerPool
 from veridic.errors import KeepsFailing, RowError
+from veridic.jobs import Job
 from veridic.metrics.entropy import group_entropy
 from veridic.models.faults import ROW_FAULTS, as_row_error
 from veridic.models.ledger import Ledger, recording
 from veridic.models.prompts.adapter import CompactAdapter
+from veridic.settings import Settings
 from veridic.types import Entropy, Failure, Result
 
 PATIENCE = 20
@@ -26,6 +29,22 @@ PATIENCE = 20
 
 class Runner(Assembly):
     """It holds no state of a run, so threads may share it."""
+
+    def __init__(self, job: Job, settings: Settings) -> None:
+        readers, own = sides_of(job, settings)
+        super().__init__(job, own)
+        self.first = readers and Assembly(job, readers)  # With `--escalate`, it takes every row before this one.
+        if self.first:
+            self.identity["settings"] |= {"escalate": settings.escalate, "reader": self.first.identity}
+
+    @property
+    def loading_seconds(self) -> float:
+        return sum(each.engine.loading_seconds for each in (self.first, self) if each)
+
+    def fetch(self) -> None:
+        """Download now what the first row would."""
+        for each in filter(None, (self.first, self)):
+            each.engine.fetch()
 
     def run(
         self, items: Iterable[Item], fatal: Collection[str] = (), abandoned: threading.Event | None = None
@@ -66,9 +85,9 @@ class Runner(Assembly):
                     pool.submit((item, Ledger(abandoned=abandoned, retry=item.retry), shares))
                 if not (busy := pool.busy):
                     return
-                started, loading = time.perf_counter(), self.engine.loading_seconds
+                started, loading = time.perf_counter(), self.loading_seconds
                 done = pool.finished()
-                shares += max(0.0, time.perf_counter() - started - (self.engine.loading_seconds - loading)) / busy
+                shares += max(0.0, time.perf_counter() - started - (self.loading_seconds - loading)) / busy
                 for (item, ledger, earlier), result in done:
                     if isinstance(result, BaseException):
                         raise result
@@ -79,21 +98,31 @@ class Runner(Assembly):
             pool.close()
 
     def _result(self, item: Item, ledger: Ledger) -> Result:
-        try:
-            if isinstance(item.inputs, RowError):
-                raise item.inputs
-            lm = self.lm.copy(rollout_id=item.row.repeat) if self.lm and item.row.repeat else self.lm
-            # DSPy's own trace and history would keep every prompt of a long run in memory.
-            with recording(ledger), dspy.context(lm=lm, adapter=CompactAdapter(), trace=[], disable_history=True):
-                result = Result(**self.program(**dict(item.inputs)))
-        except ROW_FAULTS as error:
-            result = Result(error=as_row_error(error).as_failure())
+        result = _judged(self.first or self, item, ledger)
+        if self.first and not result.error:
+            result.decided_by = "reader"
+            if is_doubted(result.verdict, result.confidence, self.settings.escalate or 0.0):
+                ledger.begin_again()
+                first, result = first_opinion(result), _judged(self, item, ledger)
+                result.decided_by, result.steps = "chat", [first, *result.steps]
         result.input = json.loads(to_json(item.row.columns))
-        result.mapped = dict(item.row.mapped)
+        result.mapped, result.target = dict(item.row.mapped), item.target
         result.id = item.position[0] if (own := result.fields.get("id")) in (None, "") else own
-        result.method, result.target = self.name, item.target
-        result.warnings = [*self.warnings, *result.warnings, *sorted(ledger.notes)]
-        result.confidence = None if ledger.doubted else result.confidence
         if self.settings.entropy and (value := group_entropy(ledger.entropies)) is not None:
             result.entropy = Entropy(value=value, exact=ledger.entropies_exact)
         return result
+
+
+def _judged(by: Assembly, item: Item, ledger: Ledger) -> Result:
+    try:
+        if isinstance(item.inputs, RowError):
+            raise item.inputs
+        lm = by.lm.copy(rollout_id=item.row.repeat) if by.lm and item.row.repeat else by.lm
+        # DSPy's own trace and history would keep every prompt of a long run in memory.
+        with recording(ledger), dspy.context(lm=lm, adapter=CompactAdapter(), trace=[], disable_history=True):
+            result = Result(**by.program(**dict(item.inputs)))
+    except ROW_FAULTS as error:
+        result = Result(error=as_row_error(error).as_failure())
+    result.method, result.warnings = by.name, [*by.warnings, *result.warnings, *sorted(ledger.notes)]
+    result.confidence = None if ledger.doubted else result.confidence
+    return result

@@ -69,12 +69,16 @@ def _outcome_lines(result: Result, quoted: str) -> Iterator[Text]:
     if result.error and result.error.reply:
         yield _labelled("  the model's reply", result.error.reply)
     if result.supported_answer:
-        yield _labelled("  the evidence's own answer", result.supported_answer)
+        name = "the answer that was missed" if result.reason == "answerable" else "the evidence's own answer"
+        yield _labelled(f"  {name}", result.supported_answer)
     if result.findings:
         yield from _finding_lines(result)
     elif result.evidence:
         for name, excerpt in highlighted(result.evidence, passages_of(result.fields[quoted])):
             yield _labelled(f"  {name}", "") + excerpt
+    if result.repair not in (None, "unchanged"):
+        lines = (result.repaired or "nothing is left").splitlines()
+        yield Text.assemble(("  repaired: ", "green"), "\n    ".join(map(printable, lines)))
     if result.scores:
         yield _labelled("  scores", ", ".join(f"{name} {score:.2f}" for name, score in result.scores.items()))
     if result.well_formed is False:
@@ -82,7 +86,8 @@ def _outcome_lines(result: Result, quoted: str) -> Iterator[Text]:
     usage = result.usage
     calls = f"{usage.calls} call{'s' * (usage.calls != 1)}{f' ({usage.cached} cached)' if usage.cached else ''}"
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
-    yield Text(f"  {result.method}, {calls}, {tokens}, {usage.seconds:.1f} s", "dim")
+    who = {"reader": ", decided by the reader", "chat": ", decided by the chat model"}.get(str(result.decided_by), "")
+    yield Text(f"  {result.method}{who}, {calls}, {tokens}, {usage.seconds:.1f} s", "dim")
 
 
 def _finding_lines(result: Result) -> Iterator[Text]:

@@ -49,7 +49,7 @@ def serve(
     with listener:
         runners = {name: Runner(job_named(name), system.settings) for name in names}
         for runner in runners.values():
-            runner.engine.fetch()
+            runner.fetch()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         say(f"Serving {', '.join(runners)} at {address}. Its docs are at /docs.")
         config = uvicorn.Config(app_of(runners, token, max_waiting), log_level="warning", timeout_graceful_shutdown=10)

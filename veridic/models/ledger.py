@@ -29,6 +29,10 @@ class Ledger:
             self.notes.add(note)
             self.doubted = True
 
+    def begin_again(self) -> None:
+        """Another model takes the row. The cost so far stays, and what was noted of the first one's replies goes."""
+        self.notes, self.entropies, self.entropies_exact, self.doubted = set(), [], True, False
+
     def answered(self, reply: Reply, cached: bool) -> None:
         with self._lock:
             self.usage.cached += cached
