@@ -6,24 +6,25 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError, HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
-from huggingface_hub.utils import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
 from veridic.digests import digest
 from veridic.errors import UsageError
+from veridic.models.weights.progress import download_bar, hidden_bars
 from veridic.models.weights.revisions import PINNED
 
 log = logging.getLogger(__name__)
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 _WEIGHTS = ["model*.safetensors"]  # Never a pickle, and never the model's own code.
-_loading = threading.RLock()
+_loading, _downloading = threading.RLock(), threading.Lock()
 
 
 class ModelFiles:
-    """A model's folder and revision. Weights are fetched apart, so that a wrong model is refused before they are."""
+    """A model's folder and revision. The weights are fetched later, so a wrong model is refused before they are."""
 
     def __init__(self, name: str) -> None:
         local = Path(name).expanduser()
@@ -36,22 +37,31 @@ class ModelFiles:
         elif name.startswith((".", "/", "~")):
             raise UsageError(f"There is no model folder at {name}. Check the path.")
         else:
-            with _without_bars():
-                self.folder = self._cached() or self._download(_SMALL_FILES, self._pinned)
+            self.folder = self._cached() or Path(self._download(_SMALL_FILES, self._pinned, hidden_bars()))
             self.revision = self.folder.name
         if not (self.folder / "config.json").is_file():
             raise UsageError(f"{name} has no config.json. Name a model in the transformers format.")
 
     def with_weights(self) -> Path:
+        """The folder, once its weights are downloaded."""
         if not self._local and not _has_weights(self.folder):
-            log.warning("Downloading %s. This happens once.", self.name)
-            self._download(_WEIGHTS, self.revision)
+            with _downloading:
+                if not _has_weights(self.folder):  # Another thread may have fetched them meanwhile.
+                    self._download_weights()
         if not _has_weights(self.folder):
             raise UsageError(f"{self.name} has no safetensors weights. Name a model that has, or serve it over HTTP.")
         return self.folder
 
+    def _download_weights(self) -> None:
+        files = self._download(_WEIGHTS, self.revision, hidden_bars(), dry_run=True)
+        if missing := [file for file in files if not (self.folder / file.filename).exists()]:
+            size = sum(file.file_size for file in missing)
+            log.warning("Downloading %s (%s MB). This happens once.", self.name, f"{size / 1e6:,.0f}")
+            with download_bar(size) as advance:
+                self._download(_WEIGHTS, self.revision, hidden_bars(advance))
+
     def _cached(self) -> Path | None:
-        """A whole copy on disk is used without a word to the network."""
+        """A complete copy in the cache, if there is one. Looking for it makes no request."""
         try:
             found = snapshot_download(self.name, revision=self._pinned, allow_patterns=_WEIGHTS, local_files_only=True)
         except (LocalEntryNotFoundError, HFValidationError):
@@ -59,9 +69,9 @@ class ModelFiles:
         folder = Path(found)
         return folder if _has_weights(folder) and (folder / "tokenizer_config.json").exists() else None
 
-    def _download(self, patterns: list[str], revision: str | None) -> Path:
+    def _download(self, patterns: list[str], revision: str | None, bars: Any, **options: Any) -> Any:
         try:
-            return Path(snapshot_download(self.name, revision=revision, allow_patterns=patterns))
+            return snapshot_download(self.name, revision=revision, allow_patterns=patterns, tqdm_class=bars, **options)
         except GatedRepoError:
             fix = "Accept its terms on huggingface.co, and set HF_TOKEN."
             raise UsageError(f"The model {self.name} is gated. {fix}") from None
@@ -81,23 +91,10 @@ def _has_weights(folder: Path) -> bool:
 
 
 @contextmanager
-def _without_bars() -> Iterator[None]:
-    """The hub's own context manager needs its release 2, which the transformers that vLLM takes may not allow."""
-    shown = not are_progress_bars_disabled()
-    if shown:
-        disable_progress_bars()
-    try:
-        yield
-    finally:
-        if shown:
-            enable_progress_bars()
-
-
-@contextmanager
 def quiet_loading() -> Iterator[None]:
-    """Without transformers' advice and its bar for loading weights. The hub's download bars still show.
+    """Hide transformers' advice and its bar for loading weights.
 
-    One at a time: transformers patches its own classes while it loads, and two loads at once can leave them so.
+    It takes a lock: transformers patches its classes as it loads, and two loads at once can leave them patched.
     """
     from transformers.utils import logging as chatter
 
