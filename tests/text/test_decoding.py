@@ -26,9 +26,10 @@ def test_utf_8_is_never_taken_for_something_else(file, text):
     assert read_text(file) == text
 
 
-def test_windows_1252_is_read_with_a_warning(file, caplog):
-    file.write_bytes(TEXT.encode("cp1252"))
-    assert read_text(file) == TEXT
+@pytest.mark.parametrize("text", [TEXT, "“Quoted,” she said.", "€5 for a coffee."])
+def test_windows_1252_is_read_with_a_warning(file, caplog, text):
+    file.write_bytes(text.encode("cp1252"))
+    assert read_text(file) == text
     assert "--encoding" in caplog.text
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veridic.text.words import normalise, occurs, words
+from veridic.text.words import normalise, occurs, stems, words
 
 word = st.text("abcdefghijklmnopqrstuvwxyzéñ", min_size=1, max_size=8).filter(lambda w: w not in {"a", "an", "the"})
 phrases = st.lists(word, min_size=1, max_size=6).map(" ".join)
@@ -51,3 +51,13 @@ def test_a_number_keeps_its_sign_and_its_point(whole, fraction):
 )
 def test_words(text, expected):
     assert words(text) == expected
+
+
+@pytest.mark.parametrize("pair", ["designed designer", "city cities", "runs running"])
+def test_forms_of_one_word_share_a_stem(pair):
+    assert len(stems(pair)) == 1
+
+
+@pytest.mark.parametrize("pair", ["Austria Australia", "internet international", "100001 100002"])
+def test_words_that_only_begin_alike_do_not(pair):
+    assert len(stems(pair)) == 2

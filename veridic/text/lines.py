@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import sentencex
-from semantic_text_splitter import TextSplitter
 
-from veridic.text.spans import LONGEST_SENTENCE, Span
+from veridic.text.spans import LONGEST_SENTENCE, Span, cut_at
 from veridic.types import Passage
 
 _REST_OF_WORD = re.compile(r"(?<=\S)\S*|")
 
 
 def lines_of(passages: Sequence[Passage]) -> list[Span]:
-    """They leave out nothing but white space."""
+    """As `sentences_of`, but a line end also ends a sentence. The reader was trained on these."""
     return [
         Span(number, row.start() + start, row.start() + start + len(text), text, passage.source)
         for number, passage in enumerate(passages)
@@ -30,9 +28,7 @@ def _sentences(row: str) -> Iterator[tuple[int, str]]:
         rest = _REST_OF_WORD.match(row, found["start_index"], found["start_index"] + LONGEST_SENTENCE)
         if rest and any(map(str.isalpha, row[cuts[-1] : rest.end()])):
             cuts.append(rest.end())
-    for start, end in pairwise([*cuts, len(row)]):
-        for offset, piece in TextSplitter(LONGEST_SENTENCE).chunk_indices(row[start:end]):
-            yield start + offset, piece
+    return cut_at(row, cuts)
 
 
 def laid_out(lines: Sequence[Span]) -> tuple[str, list[tuple[int, int]]]:

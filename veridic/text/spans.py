@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -14,8 +14,9 @@ from veridic.text.words import stems
 from veridic.types import Evidence, Passage, Role
 
 LONGEST_SENTENCE = 500  # Characters. Tables, logs and JSON have no full stops.
-# Shares of its worth that a word keeps once covered, that one led to has, and that a sentence lends to its neighbours.
-_COVERED, _LED_TO, _BESIDE = 0.25, 0.3, 0.15
+_COVERED = 0.25  # The share of its weight that a word keeps once a chosen sentence has it.
+_NEXT_HOP = 0.3  # The share of its weight that a word gets if only a chosen sentence, and not the query, has it.
+_NEIGHBOUR = 0.15  # The share of a chosen sentence's score that the sentences beside it get.
 
 
 @dataclass(frozen=True, order=True)
@@ -36,7 +37,7 @@ class Span:
 
 
 def sentences_of(passages: Sequence[Passage]) -> list[Span]:
-    """They leave out nothing but white space."""
+    """The passages' sentences, which may run across line ends. Together they hold all but the white space."""
     return [
         Span(number, start, start + len(text), text, passage.source)
         for number, passage in enumerate(passages)
@@ -46,6 +47,11 @@ def sentences_of(passages: Sequence[Passage]) -> list[Span]:
 
 def _sentences(text: str) -> Iterator[tuple[int, str]]:
     cuts = {found["start_index"] for found in sentencex.get_sentence_boundaries("en", text)}
+    return cut_at(text, cuts)
+
+
+def cut_at(text: str, cuts: Iterable[int]) -> Iterator[tuple[int, str]]:
+    """The offset and text of each stripped piece. One longer than `LONGEST_SENTENCE` is split further."""
     for start, end in pairwise(sorted({0, *cuts, len(text)})):
         for offset, piece in TextSplitter(LONGEST_SENTENCE).chunk_indices(text[start:end]):
             yield start + offset, piece
@@ -63,9 +69,9 @@ def _spaced(text: str) -> int:
 
 
 def windows_of(sentences: Sequence[Span], room: int, size: Callable[[str], int] = _spaced) -> list[list[Span]]:
-    """Runs within `room`, by default of characters, that hold every sentence.
+    """The sentences in consecutive groups, each with a `size` of at most `room`. The default size is in characters.
 
-    Where there is room, one repeats the last sentence of the one before.
+    A window overlaps the one before it by a sentence, if that fits.
     """
     windows: list[list[Span]] = [[]]
     taken = last = 0
@@ -89,20 +95,20 @@ def covering(text: str, sentences: Sequence[Span], room: int, *, hops: bool = Fa
     wanted = {stem: rarity[stem] for stem in stems(text) if stem in rarity}
     left, near = dict(enumerate(sentences)), dict.fromkeys(range(len(sentences)), 0.0)
 
-    def worth(number: int) -> float:
+    def score(number: int) -> float:
         return near[number] + math.fsum(wanted.get(stem, 0.0) for stem in left[number].stems)
 
     chosen: list[Span] = []
     while left := {number: span for number, span in left.items() if len(span.text) <= room}:
-        best = max(left, key=worth)
-        gain, span = worth(best), left.pop(best)
+        best = max(left, key=score)
+        gain, span = score(best), left.pop(best)
         chosen.append(span)
         room -= len(span.text) + 1
         for stem in span.stems:
-            wanted[stem] = wanted[stem] * _COVERED if stem in wanted else rarity[stem] * _LED_TO * hops
-        for neighbour in (best - 1, best + 1):  # They say who "she" is.
+            wanted[stem] = wanted[stem] * _COVERED if stem in wanted else rarity[stem] * _NEXT_HOP * hops
+        for neighbour in (best - 1, best + 1):  # A neighbour may say whom a pronoun stands for.
             if neighbour in left and left[neighbour].passage == span.passage:
-                near[neighbour] = max(near[neighbour], gain * _BESIDE)
+                near[neighbour] = max(near[neighbour], gain * _NEIGHBOUR)
     return chosen
 
 

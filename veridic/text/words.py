@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-_STEM = 5
+from Stemmer import Stemmer
+
 _ARTICLES = frozenset({"a", "an", "the"})
 # A number keeps its inner marks and its sign, so that 3.5 is neither 35 nor 3, and -4 is not 4.
 _WORD = re.compile(r"(?:(?<![\w-])-)?\d+(?:[.,]\d+)+|(?<![\w-])-\d+|[^\W_]+")
@@ -37,5 +38,6 @@ FUNCTION_WORDS = frozenset(
 
 
 def stems(text: str) -> set[str]:
-    """The beginnings of the words that carry meaning, so that "designed" finds "designer". Numbers stay whole."""
-    return {word[:_STEM] if word.isalpha() else word for word in words(text) if word not in FUNCTION_WORDS}
+    """The Snowball stems of the content words, so that "designed" matches "designer"."""
+    stemmer = Stemmer("english", 0)  # Threads cannot share one, and without a cache it is cheap to make.
+    return set(stemmer.stemWords([word for word in words(text) if word not in FUNCTION_WORDS]))
