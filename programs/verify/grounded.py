@@ -18,9 +18,11 @@ from veridic.programs.verify.base import VERDICTS
 from veridic.programs.verify.by_chat import ByChat
 from veridic.programs.verify.by_reader import ByReader
 from veridic.programs.verify.checks import Check, Judge, sentences_in
+from veridic.programs.verify.citing import Citing
 from veridic.programs.verify.narrowing import best_of, narrowed
 from veridic.programs.verify.reporting import reported
 from veridic.signatures import grounded
+from veridic.text.citations import Marked
 from veridic.text.lines import lines_of
 from veridic.text.sameness import is_same_answer
 from veridic.text.spans import Span, joined, windows_of
@@ -55,23 +57,33 @@ class GroundedVerify(dspy.Module):
             return on_own_model(self, "verify", answer=answer, context=context, question=question, history=history)
         row = VerifyInputs.read({"question": question, "answer": answer, "context": context, "history": history})
         lines, question = lines_of(row.context), posed(row.question, row.history)
+        marked = Marked(row.answer, row.context)
+        row = row.model_copy(update={"answer": marked.plain})
         judge: Judge = ByReader(self.reader, question, row.answer) if self.reader else ByChat(self, row)
         if self.reader:
             doubt_if_foreign(f"{row.question} {row.answer}", joined(lines[:50]))
         checks = checked(judge, question, sentences_in(row.answer), lines)
-        if not lines:
-            return outcome(**self.without_context(checks, row.answer))
+        found = self.judged(judge, question, checks, row.answer) if lines else self.without_context(checks, row.answer)
+        citing = Citing(marked, lines, partial(self.support, judge, question), self.threshold)
+        return outcome(**citing.applied(found, checks))
+
+    def judged(self, judge: Judge, question: str, checks: Sequence[Check], answer: str) -> dict[str, Any]:
         is_short = question and len(checks) == 1 and checks[0].is_claim and len(checks[0].words) <= SHORT_WORDS
         own = judge.own_answer(best_of([checks[0].ranked], _QUESTION_TOKENS, judge.size)) if is_short else None
-        agrees = 0.0 if own is None else _agreement(row.answer, own, question)
-        found = self.decided(checks, row.answer, agrees) | {"supported_answer": own}
+        agrees = 0.0 if own is None else _agreement(answer, own, question)
+        found = self.decided(checks, answer, agrees) | {"supported_answer": own}
         if question and found["verdict"] == "correct" and not is_short:
             said = windows_of([check.sentence for check in checks], judge.part, judge.size)
             relevance = max(fan_out(lambda part: judge.relevance(joined(part)), said))
             if relevance < judge.least_relevance:  # No rows fit a confidence for that.
                 scores = {"correct": relevance, "incorrect": 1 - relevance}
                 found |= {"verdict": "incorrect", "reason": "off_topic", "scores": scores, "confidence": None}
-        return outcome(**found)
+        return found
+
+    def support(self, judge: Judge, question: str, words: Span, lines: Sequence[Span]) -> float:
+        """The chance that these lines alone support those words of the answer."""
+        (check,) = checked(judge, question, [words], lines)
+        return _uncalibrated(check, check.worst.fault)
 
     def decided(self, checks: Sequence[Check], answer: str, agrees: float) -> dict[str, Any]:
         def chance(check: Check, word: float, is_weakest: bool = True) -> float:

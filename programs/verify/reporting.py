@@ -24,7 +24,7 @@ def reported(check: Check, answer: str, chance: Callable[[float], float], bar: f
             start, end = core.span()
         kind: Fault = "contradicted" if worst.contradiction > 0 and check.evidence else "unsupported"
         kinds.append(kind)
-        found = {"kind": kind, "score": 1 - chance(worst.fault), "evidence": _quotes(check, kind)}
+        found = {"kind": kind, "score": 1 - chance(worst.fault), "evidence": quotes_of(check, kind)}
         findings.append(Finding.model_validate({"start": start, "end": end, "text": answer[start:end], **found}))
     reason, sentence = min(kinds, default=None), check.sentence
     claim = Claim(
@@ -34,7 +34,7 @@ def reported(check: Check, answer: str, chance: Callable[[float], float], bar: f
         score=score,
         verdict="incorrect" if findings else "correct",
         reason=reason,
-        evidence=_quotes(check, reason),
+        evidence=quotes_of(check, reason),
     )
     return claim, findings
 
@@ -52,7 +52,7 @@ def _runs(words: Sequence[Word], fails: Callable[[Word], bool]) -> Iterator[Sequ
     yield from (run for places in runs if any(map(fails, run := words[places[0] : places[-1] + 1])))
 
 
-def _quotes(check: Check, fault: Fault | None) -> list[Evidence]:
+def quotes_of(check: Check, fault: Fault | None) -> list[Evidence]:
     """For a fault, the nearest line. Otherwise the best one, and others that seem to bear on the claim."""
     best, others = check.ranked[:1], [line for line in check.ranked[1:_MOST_QUOTES] if check.evidence[line] > 0]
     if fault or not check.is_quoted:
