@@ -23,24 +23,31 @@ def lacks_model(program: dspy.Module) -> bool:
 
 def on_own_model(program: dspy.Module, job: str, **inputs: Any) -> dspy.Prediction:
     """`program` itself is not changed, so it still takes an LM that is configured later."""
-    model, fit = _own(job, home())
-    program = copy.copy(program)
-    program.calibration = Calibration(program.calibration.verdicts, program.calibration.signals)
-    program.calibration.fit = fit
+    program, model = with_own_model(program, job, Settings())
     forward = type(program).forward
     if isinstance(model, ChatModel):
         with dspy.context(lm=model, adapter=CompactAdapter()):
             return forward(program, **inputs)
-    program.reader = model
     return forward(program, **inputs)
 
 
+def with_own_model(program: dspy.Module, job: str, settings: Settings) -> tuple[dspy.Module, Any]:
+    """A copy with the shipped calibration, and the model, which the copy holds if it is a reader."""
+    model, fit = _own(job, settings, home())
+    program = copy.copy(program)
+    program.calibration = Calibration(program.calibration.verdicts, program.calibration.signals)
+    program.calibration.fit = fit
+    if not isinstance(model, ChatModel):
+        program.reader = model
+    return program, model
+
+
 @cache
-def _own(job: str, _caches_in: Path) -> tuple[Any, Fit]:
+def _own(job: str, settings: Settings, _caches_in: Path) -> tuple[Any, Fit]:
     from veridic.models.specialists.panel import Panel
     from veridic.reader.reader import Reader
 
-    folder, settings = SHIPPED / f"{job}-grounded", Settings.checked()
+    folder = SHIPPED / f"{job}-grounded"
     fit = Fit.model_validate(json.loads(folder.with_suffix(".json").read_bytes())["calibration"])
     if folder.is_dir():
         return Reader(BASE, settings, Lora.read(folder)), fit

@@ -36,6 +36,9 @@ def forecast(items: Iterable[Item], columns: Columns, name: str, method: Method,
     yield f"{rows:,} rows give {runnable + faults.total():,} results."
     yield from (f"{count:,} cannot be run. The first: {message}" for message, count in faults.items())
     yield _costs(name, method, settings, runnable, tokens)
+    if settings.repair:
+        rewrites = "" if method.uses_readers(settings) else ", and a call for each faulty sentence"
+        yield f"To repair an answer takes about two more readings by the reader{rewrites}. They are not counted here."
     yield "Cached calls and finished rows would cost nothing. Nothing was run."
 
 
