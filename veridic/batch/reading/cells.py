@@ -1,4 +1,4 @@
-"""A spreadsheet's cells: lists that were written into one, and the marks with which we keep text as it is."""
+"""A spreadsheet's cells: reading a list that was written into one, and keeping text from running as a formula."""
 
 import ast
 import json
@@ -10,7 +10,7 @@ from typing import Any
 from veridic.batch.reading.columns import DEEPEVALS_CONTEXT, plain
 
 LIST_FIELDS = ("context", "choices", "history", "reference", "target")
-CONTINUED = re.compile(r"(.*) \(continued \d+\)", re.DOTALL)  # The header over the rest of text too long for a cell.
+CONTINUED = re.compile(r"(.*) \(continued \d+\)", re.DOTALL)  # The header of text that overflowed its cell.
 
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?")

@@ -10,8 +10,8 @@ from veridic.batch.rows import Row
 from veridic.errors import UsageError
 from veridic.inputs import Inputs
 
-# RAGAS's names, new and old; DeepEval's; LLM-AggreFact's; Azure's. Case, spaces and underscores do not count.
-# Those with a dot are made by `layouts.py`.
+# The names that RAGAS, DeepEval, LLM-AggreFact and Azure give our fields. Case, spaces and underscores are ignored.
+# `layouts.py` makes those with a dot, from nested objects.
 _ALIASES = {
     "question": ("userinput", "input", "query", "prompt.text"),
     "answer": ("response", "actualoutput", "claim", "response.output", "output.text", "outputs.output"),
@@ -20,12 +20,14 @@ _ALIASES = {
     "label": ("veridiclabel",),
 }
 _GROUP = re.compile(r"^(?:vars|inputs|outputs|messages)\.(?!output$)")
-DEEPEVALS_CONTEXT = "retrievalcontext"  # Beside it, `context` is the ideal one, which the answer was not written from.
-OUR_LABEL = "veridic_label"  # A table has it where the user's own `label` holds no verdicts.
-_WINNERS = {DEEPEVALS_CONTEXT, "veridiclabel", "response.output"}  # Over the field's other names.
-_YIELDING = {"query"}  # To any other name: beside a `question`, it is what was sent to the retriever.
-ROWS = "rows"  # In --map, where a JSON file has its rows.
+DEEPEVALS_CONTEXT = "retrievalcontext"  # What was retrieved. DeepEval's `context` is what should have been.
+OUR_LABEL = "veridic_label"  # Our tables use it if the user's own `label` column holds something else.
+_WINNERS = {DEEPEVALS_CONTEXT, "veridiclabel", "response.output"}  # These win over a field's other names.
+_YIELDING = {"query"}  # It loses to any other name: beside a `question`, it is the retriever's query.
+ROWS = "rows"  # The key in --map for the path to a JSON file's rows.
 _COMMON = ("id", "label", "reference")
+
+Holders = Mapping[str, Sequence[str]]
 
 
 @lru_cache(1024)
@@ -39,7 +41,7 @@ def _as_list(value: Any) -> list[Any]:
 
 @dataclass(frozen=True)
 class Columns:
-    """For rows of any of `kinds`. `mapping` is the user's --map, and `fixed` has values for all rows."""
+    """Finds the fields of any of `kinds` in a row. `mapping` is --map, and `fixed` has values for all rows."""
 
     kinds: Sequence[type[Inputs]]
     mapping: Mapping[str, str] = field(default_factory=dict)
@@ -62,22 +64,12 @@ class Columns:
     def fields(self) -> list[str]:
         return [*dict.fromkeys(name for kind in self.kinds for name in kind.model_fields), *_COMMON]
 
-    def holders(self, names: Iterable[Any]) -> dict[str, list[str]]:
-        """The columns among `names` that could hold each field. One that wins over the others is first."""
-        keys, taken, found = {name: plain(name) for name in names}, set(map(plain, self.chosen.values())), {}
-        for each in self.fields:
-            wanted = {plain(self.chosen[each])} if each in self.chosen else {each, *_ALIASES.get(each, ())} - taken
-            holders = [name for name, key in keys.items() if key in wanted]
-            if not holders and each not in self.chosen:
-                holders = [name for name, key in keys.items() if key not in taken and _GROUP.sub("", key) in wanted]
-            if holders := [name for name in holders if keys[name] not in _YIELDING] or holders:
-                exact = self.chosen.get(each, each)  # Beside `id`, an `_id` is another column.
-                own = (name for name in holders if name == exact or keys[name] != keys.get(exact))
-                found[each] = sorted(own, key=lambda name: keys[name] not in _WINNERS)
-        return found
+    def holders(self, names: Iterable[Any]) -> Holders:
+        """For each field, the columns among `names` that could hold it, with the preferred one first."""
+        return _holders(tuple(self.fields), tuple(self.chosen.items()), tuple(names))
 
     def lacking(self, names: Iterable[Any]) -> list[str]:
-        """The fields without which no row of these columns can run."""
+        """The required fields that none of the columns `names` holds."""
         present = {*self.holders(names), *self.fixed}
         missing = ([name for name in [*kind.required(), *self.chosen] if name not in present] for kind in self.kinds)
         fewest = min(missing, key=len)
@@ -91,9 +83,10 @@ class Columns:
             fix = f"Name it with --map {first}=COLUMN" + ", or give --target" * (first == "target")
             raise UsageError(f"{where} has no column for {first!r}. It has: {listed}. {fix}.")
 
-    def row(self, columns: Mapping[str, Any], line: int | None, holders: Mapping[str, list[str]] | None = None) -> Row:
+    def row(self, columns: Mapping[str, Any], line: int | None) -> Row:
+        """The row, with the column chosen for each field. Two columns that disagree about a field are a fault."""
         mapped: dict[str, str | None] = {name: None for name in self.chosen if name in columns}
-        for name, own in (holders or self.holders(columns)).items():
+        for name, own in self.holders(columns).items():
             # DeepEval writes a null where nothing was recorded, and an empty list where nothing was retrieved.
             if plain(own[0]) in _WINNERS and (name != "context" or columns.get(own[0]) not in (None, "")):
                 own = own[:1]
@@ -103,3 +96,19 @@ class Columns:
                 return Row(columns, line, fault)
             mapped[name] = first
         return Row(columns, line, mapped={name: own for name, own in mapped.items() if own != name}, fixed=self.fixed)
+
+
+@lru_cache(64)  # A file's rows have the same few sets of columns.
+def _holders(fields: tuple[str, ...], mapping: tuple[tuple[str, str], ...], names: tuple[Any, ...]) -> Holders:
+    chosen, keys, found = dict(mapping), {name: plain(name) for name in names}, {}
+    taken = set(map(plain, chosen.values()))
+    for each in fields:
+        wanted = {plain(chosen[each])} if each in chosen else {each, *_ALIASES.get(each, ())} - taken
+        holders = [name for name, key in keys.items() if key in wanted]
+        if not holders and each not in chosen:
+            holders = [name for name, key in keys.items() if key not in taken and _GROUP.sub("", key) in wanted]
+        if holders := [name for name in holders if keys[name] not in _YIELDING] or holders:
+            exact = chosen.get(each, each)  # If a row has both `id` and `_id`, only `id` is the id.
+            own = (name for name in holders if name == exact or keys[name] != keys.get(exact))
+            found[each] = sorted(own, key=lambda name: keys[name] not in _WINNERS)
+    return found

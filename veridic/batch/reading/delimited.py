@@ -1,4 +1,4 @@
-"""CSV and its kin, whatever the separator."""
+"""CSV, TSV and other delimited text. The separator is detected."""
 
 import csv
 import re
@@ -35,17 +35,17 @@ def delimited_rows(text: Callable[[], Iterable[str]], columns: Columns, where: o
     dialect["skipinitialspace"] = f"{separator} " in head[header[0] - 1]
     if dialect["delimiter"] in (_NONE, "\t") and _is_unquoted(text, header[0], dialect):
         dialect["quoting"] = csv.QUOTE_NONE
-    # Some programs end every line but the header with a separator. In only some, it shows that cells have slipped.
+    # Some programs end every row, but not the header, with a separator. If only some rows are wider, those are faulty.
     widths = [len(cells) for _, cells in islice(_checked(text(), header[0], dialect, where), 1, HEADER_WITHIN) if cells]
     widest = max(len(header[1]), min(widths, default=0))
     lines_below: Iterable[Line] = _checked(text(), header[0], dialect, where)
-    if _is_ours(header[1]):  # In anyone else's file, '-ing' has its quotes.
+    if _is_ours(header[1]):  # Only in our own files is a leading apostrophe a guard against formulas.
         header, lines_below = _unguarded(header), map(_unguarded, lines_below)
     yield from rows_under(header, lines_below, columns, where, widest)
 
 
 def _is_ours(names: list[str]) -> bool:
-    """Whether it is a table of results, or a sheet to check."""
+    """Whether Veridic wrote this header, for a table of results or a sample to check."""
     return "veridic_result" in names or {"verdict", "error"} <= {name.rpartition("veridic_")[2] for name in names}
 
 
@@ -73,7 +73,7 @@ def _lines(reader: Any, skipped: int = 0) -> Iterator[Line]:
 
 
 def _checked(text: Iterable[str], first: int, dialect: dict[str, Any], where: object) -> Iterator[Line]:
-    """From line `first` on. After an unclosed quote, nobody can tell where the later rows begin."""
+    """The lines from `first` on. An unclosed quote is refused, since it hides where the later rows begin."""
     lines: Iterable[str] = islice(text, first - 1, None)
     lines = lines if "quoting" in dialect else _without_padding(lines, dialect["delimiter"])
     reader, start = csv.reader(lines, **dialect), first
@@ -88,7 +88,7 @@ def _checked(text: Iterable[str], first: int, dialect: dict[str, Any], where: ob
 
 
 def _is_unquoted(text: Callable[[], Iterable[str]], first: int, dialect: dict[str, Any]) -> bool:
-    """Many programs write tabs without quoting, so that a cell may just begin with a quotation."""
+    """Whether quotation marks are plain text here. Many programs write TSV without quoting its cells."""
     try:
         spanning = sum("\n" in cell for _, cells in _checked(text(), first, dialect, "") for cell in cells)
     except UsageError:

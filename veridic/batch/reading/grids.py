@@ -10,14 +10,14 @@ from veridic.batch.reading.columns import Columns, plain
 from veridic.batch.rows import Row
 from veridic.errors import UsageError
 
-HEADER_WITHIN = 30  # Lines. Above it may be a title and notes.
+HEADER_WITHIN = 30  # The header is sought in this many lines, since a title and notes may stand above it.
 _LONGEST_NAME = 500
 _QUALTRICS = ("startdate", "recordeddate", "responseid")
 Line = tuple[int, list[str]]  # Its number, and its cells.
 
 
 def header_in(lines: Sequence[Line], columns: Columns) -> tuple[tuple[int, ...], Line] | None:
-    """The line that is likeliest to be the header, and how likely. One that names all that is needed wins."""
+    """The likeliest header, after its rank. The first line that names every required field ranks highest."""
 
     def rank(number: int, cells: list[str]) -> tuple[int, ...]:
         names = [cell for cell in cells if len(cell) < _LONGEST_NAME]
@@ -29,7 +29,7 @@ def header_in(lines: Sequence[Line], columns: Columns) -> tuple[tuple[int, ...],
 
 
 def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: object, widest: int = 0) -> Iterator[Row]:
-    """With `widest`, a line of more cells has a fault, and so has one with text beyond the header's."""
+    """With `widest`, a line is a faulty row if it has more cells than that, or text to the right of the header."""
     start, names = header[0], [cell.strip() for cell in header[1]]
     while not names[-1]:
         names.pop()
@@ -43,7 +43,7 @@ def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: obj
             continue
         if number == start + 1 and _is_qualtrics(bare, cells):
             continue
-        if number <= start + 2 and any(cell.startswith('{"ImportId":') for cell in cells):  # Its third line, in CSV.
+        if number <= start + 2 and any(cell.startswith('{"ImportId":') for cell in cells):  # Qualtrics' third header.
             continue
         if len(names) > 1 and all(
             len(cell) < _LONGEST_NAME and plain(cell) == name for cell, name in zip([*cells, ""], bare, strict=False)
@@ -56,11 +56,11 @@ def rows_under(header: Line, lines: Iterable[Line], columns: Columns, where: obj
         for field in LIST_FIELDS:
             for name in (name for name in holders.get(field, ()) if own.get(name) is not None):
                 own[name] = listed(own[name], field, name) if own[name].strip() or field == "context" else None
-        yield columns.row(own, number, holders)
+        yield columns.row(own, number)
 
 
 def _is_qualtrics(names: list[str], cells: list[str]) -> bool:
-    """Under the columns' names it has their descriptions, which are those names in words, and the questions."""
+    """Whether `cells` is Qualtrics' second header, which has "Start Date" under `StartDate`, and the questions."""
     described = [plain(cell) == name for name, cell in zip(names, cells, strict=False) if name in _QUALTRICS]
     return any(described) and list(map(plain, cells[: len(names)])) != names
 

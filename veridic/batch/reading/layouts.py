@@ -1,4 +1,4 @@
-"""Where other tools keep their rows, and a row's fields. A path is JMESPath, of which `a.b[0]` is the simplest kind."""
+"""Where other tools' JSON files keep their rows and fields. Paths are JMESPath, such as `a.b[0]`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -32,17 +32,17 @@ def at(path: str, record: Any) -> Any:
 
 
 def rows_in(record: Mapping[str, Any], columns: Columns) -> list[Any] | None:
-    """The rows that this object is only a wrapper of."""
+    """The rows inside `record`, if it is a wrapper around rows and not a row itself."""
     paths = [columns.rows_at] if columns.rows_at else ROWS if columns.lacking(record) else ()
     return next((found for path in paths if isinstance(found := at(path, record), list)), None)
 
 
 def flattened(record: dict[str, Any], columns: Columns) -> dict[str, Any]:
-    """With a column for each field that the user's --map, or a known layout, finds further in."""
+    """`record`, plus a column for each nested field that --map or a known layout finds."""
     holders = columns.holders(record)
     found = {path: at(path, record) for field, path in columns.chosen.items() if field not in holders}
     if any(isinstance(value, dict) for value in record.values()) or "messages" in record:
-        # An object is no text, so promptfoo's `response` is not yet the answer.
+        # A column that holds an object does not count: promptfoo's answer is inside its `response`.
         held = {
             field for field, names in holders.items() if field == "context" or not isinstance(record[names[0]], dict)
         }

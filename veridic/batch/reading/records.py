@@ -1,4 +1,4 @@
-"""Rows that come with their names: JSON Lines, JSON, Parquet, data sets and data frames."""
+"""Formats in which each value comes with its column's name: JSON Lines, JSON, Parquet, data sets and data frames."""
 
 import json
 import math
@@ -30,7 +30,7 @@ def _typed(written: str) -> _Typed | str:
     return number if math.isfinite(number) else written
 
 
-_DECODER = json.JSONDecoder(parse_float=_typed, parse_constant=lambda _: None)  # Frames write NaN for an empty cell.
+_DECODER = json.JSONDecoder(parse_float=_typed, parse_constant=lambda _: None)  # pandas writes NaN for an empty cell.
 
 
 def json_lines(text: Iterable[str], columns: Columns | None = None) -> Iterator[Row]:
@@ -39,7 +39,7 @@ def json_lines(text: Iterable[str], columns: Columns | None = None) -> Iterator[
         if not line.strip():
             continue
         try:
-            record = _DECODER.decode(line.lstrip("\ufeff"))  # Files that were joined have such marks inside.
+            record = _DECODER.decode(line.lstrip("\ufeff"))  # Joined files have byte order marks inside.
             is_deep = line.count("[") + line.count("{") > ROW_DEPTH and is_too_deep(record)
         except (ValueError, RecursionError) as error:
             record, is_deep = None, isinstance(error, RecursionError)
@@ -52,7 +52,7 @@ def json_lines(text: Iterable[str], columns: Columns | None = None) -> Iterator[
 
 
 def json_rows(text: str, columns: Columns, where: object) -> Iterator[Row]:
-    """A list of objects, alone or in a wrapper; any form of pandas' but `values`; or one object."""
+    """Reads a list of objects, bare or wrapped in an object; one object; or any pandas `orient` but `values`."""
     try:
         whole = _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
@@ -117,7 +117,7 @@ def _rows(record: dict[str, Any], line: int | None, columns: Columns) -> Iterato
 
 
 def _row(record: dict[str, Any], line: int | None, columns: Columns) -> Row:
-    """As its cells would be read in a CSV file: a list may be written as text, and a null context is an empty one."""
+    """As in a CSV file, a list may be written as text, and a null context is an empty one."""
     holders = columns.holders(record := flattened(record, columns))
     for field in LIST_FIELDS:
         for name in (name for name in holders.get(field, ()) if isinstance(record[name], str)):
@@ -126,7 +126,7 @@ def _row(record: dict[str, Any], line: int | None, columns: Columns) -> Row:
         record[holders["context"][0]] = []
     for name in (name for field in _TEXT_FIELDS for name in holders.get(field, ())):
         record[name] = record[name].written if isinstance(record[name], _Typed) else record[name]
-    return columns.row(record, line, holders)
+    return columns.row(record, line)
 
 
 def parquet_rows(path: Path, columns: Columns, where: object) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""What a user names as FILE. Its first bytes say what kind it is, since names mislead and standard input has none."""
+"""Opening the FILE that a user names. Its first bytes decide its format, since a name can mislead or be absent."""
 
 import gzip
 import json
@@ -37,7 +37,7 @@ def is_source(name: str) -> bool:
 
 
 def read_rows(path: Path, encoding: str | None = None) -> list[Row]:
-    """Of a JSON Lines file whose columns need no mapping."""
+    """The rows of a JSON Lines file whose columns need no mapping."""
     return list(records.json_lines(TextFile(path, encoding).lines()))
 
 
@@ -81,16 +81,16 @@ class Source:
         elif not path.is_file():  # A pipe can be read only once.
             with path.open("rb") as pipe:
                 path = self._copied(pipe)
-        if _start(path).startswith(b"\x1f\x8b"):
+        if _magic(path).startswith(b"\x1f\x8b"):
             with gzip.open(path) as packed:
                 path = self._copied(packed)
-        if _start(path) == b"PK\x03\x04":
+        if _magic(path) == b"PK\x03\x04":
             from veridic.batch.reading.workbooks import workbook_rows
 
             return partial(workbook_rows, path, self._settings.sheet, self.columns, self.name)
-        if _start(path) == b"PAR1":
+        if _magic(path) == b"PAR1":
             return partial(records.parquet_rows, path, self.columns, self.name)
-        if _start(path) == b"\xd0\xcf\x11\xe0":
+        if _magic(path) == b"\xd0\xcf\x11\xe0":
             raise UsageError(
                 f"{self.name} is an old or encrypted Office file. Save it as xlsx or CSV, with no password."
             )
@@ -124,7 +124,7 @@ def _state_of(path: Path) -> tuple[int, int] | None:
     return None
 
 
-def _start(path: Path) -> bytes:
+def _magic(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(4)
 

@@ -61,7 +61,7 @@ def _lines(sheet: Any, shown: Sequence[Sequence[str]] = ()) -> Iterator[Line]:
 
 
 def _shown(path: Path, sheet: Any) -> list[list[str]]:
-    """Nothing for a sheet of text alone. A date in the reader's own local format is written year first."""
+    """The cells as Excel formats them, or nothing if all are text. A locale's short date becomes yyyy-mm-dd."""
     if all(isinstance(value, str) for values in sheet.iter_rows() for value in values):
         return []
     dates = excelize.Options(short_date_pattern="yyyy-mm-dd")

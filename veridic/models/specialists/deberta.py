@@ -7,13 +7,13 @@ from torch.nn.functional import scaled_dot_product_attention
 
 
 def narrow_positions(model: Any) -> None:
-    """DeBERTa projects all its 512 relative positions in every layer, which is most of the work on a short text."""
+    """Project only the relative positions in use. Projecting all 512 in each layer dominates on a short text."""
     for layer in _layers(model):
         layer.attention.self.register_forward_pre_hook(_to_those_in_use, with_kwargs=True)
 
 
 def settle_attention(model: Any) -> None:
-    """For the layers that are not being trained."""
+    """Give each frozen layer the faster attention below."""
     layers = _layers(model)
     for layer in layers:
         own = layer.attention.self
@@ -25,7 +25,7 @@ def settle_attention(model: Any) -> None:
 
 
 class _Settled(torch.nn.Module):
-    """The positions are projected once, and their scores are the bias of one fused attention."""
+    """Projects the relative positions once, and passes their scores as the bias of one fused attention call."""
 
     def __init__(self, own: Any, table: torch.Tensor) -> None:
         super().__init__()

@@ -32,18 +32,15 @@ def reading_of(kind: Specialist) -> Reading[Any]:
 
 
 class SpecialistEngine(Engine):
-    """Only its linear layers may leave float32, since a calibration must mean the same on every machine."""
+    """All but its linear layers run in float32, so that a calibration means the same on every machine."""
 
     repeatable = True
 
     def __init__(self, kind: Specialist, settings: Settings, lora: Lora | None = None) -> None:
         super().__init__(settings)
         self._lora = lora
-        self._reading, self._device, self._files = (
-            reading_of(kind),
-            pick_device(settings.device),
-            ModelFiles(kind.model),
-        )
+        self._reading, self._files = reading_of(kind), ModelFiles(kind.model)
+        self._device = pick_device(settings.device)
         self.name, self._dtype = self._files.name, reading_dtype(self._device, settings.precision)
         self._batched = Batcher(self._shape, self._read, self._device)
         self.identity = {

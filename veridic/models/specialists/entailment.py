@@ -36,7 +36,7 @@ class Entailing(Reading[Entailment]):
         return [[self.kind.premise.format_map(row) for row, _ in asked], [each.format_map(row) for row, each in asked]]
 
     def _logits(self, weights: Weights, rows: Sequence[Inputs]) -> tuple[torch.Tensor, list[int]]:
-        """Each row's, and the tokens that it took."""
+        """Each row's logit for each label, and each row's count of tokens."""
         batch, names = weights.encode(*self._pairs(rows)), sorted(weights.model.config.id2label.items())
         logits = weights.model(**batch).logits.cpu().double()
         own = torch.tensor([name.lower() == self.kind.relation for _, name in names])

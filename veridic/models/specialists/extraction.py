@@ -1,4 +1,4 @@
-"""An extractive reader. A passage that is dense in tokens, as JSON is, goes in parts. Token 0 stands for no answer."""
+"""An extractive QA model. A passage of too many tokens is read in overlapping parts. Token 0 means no answer."""
 
 from collections.abc import Sequence
 from typing import Any

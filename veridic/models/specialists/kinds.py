@@ -46,7 +46,7 @@ Specialist = Entailment | TextToText | Extractive
 
 
 def stage_key(signature: Any) -> str:
-    """A stage goes by its fields, since optimizers replace its class."""
+    """A stage is identified by its fields, since optimizers replace its signature's class."""
     return f"{', '.join(signature.input_fields)} -> {', '.join(signature.output_fields)}"
 
 

@@ -1,4 +1,4 @@
-"""What each kind of specialist does with a stage's inputs: it replies to them, or learns a reply to the very same."""
+"""The interface of each kind of specialist: how it replies to a stage's inputs, and its loss in training."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -21,15 +21,15 @@ Kind = TypeVar("Kind")
 class Reading(ABC, Generic[Kind]):
     kind: Kind
     auto_class: ClassVar[Any]
-    task: ClassVar[str]  # In peft's words.
+    task: ClassVar[str]  # peft's task type.
 
     @abstractmethod
     def shape(self, tokenizer: Any, inputs: Inputs) -> tuple[int, int]:
-        """The sequences that it takes, and the tokens of the longest. Raises if the model cannot take them."""
+        """How many sequences the inputs make, and the longest's tokens. Raises if the model cannot take them."""
 
     @abstractmethod
     def read(self, weights: Weights, rows: Sequence[Inputs]) -> list[Reply]:
-        """In one batch."""
+        """A reply for each row, from one batch."""
 
     @abstractmethod
     def loss(self, weights: Weights, inputs: Inputs, reply: str, scores: Scores | None) -> torch.Tensor:

@@ -15,16 +15,16 @@ def fuse_activations(model: Any) -> None:
 
 
 def keep_bias_by_head(model: Any) -> None:
-    """T5's position bias comes ordered by token, and each layer would copy it into order by head."""
+    """Store T5's position bias head by head. Otherwise every layer copies it into that order."""
     for name, table in model.named_modules():
         if name.endswith(".relative_attention_bias"):
             table.register_forward_hook(lambda _table, _ids, bias: bias.movedim(-1, 0).contiguous().movedim(0, -1))
 
 
 def leave_vocabulary_on_disk(model: Any, folder: Path) -> None:
-    """A vocabulary can be half of a model. Mapped from a 16-bit file, only the words that are read take memory."""
+    """Memory-map the embedding table, which can be half of a model. Only the tokens that occur then take memory."""
     table, file = model.get_input_embeddings(), folder / "model.safetensors"
-    if model.device.type != "cpu" or model.can_generate() or not file.exists():  # One that writes uses every word.
+    if model.device.type != "cpu" or model.can_generate() or not file.exists():  # Generating needs all of it.
         return
     name = next(name for name, weight in model.named_parameters() if weight is table.weight)
     with safe_open(file, "pt") as stored:

@@ -75,9 +75,10 @@ def _written(weights: Weights, states: list[torch.Tensor]) -> list[Reply]:
 
 
 def _likelihoods(weights: Weights, states: list[torch.Tensor], replies: list[list[str]]) -> list[torch.Tensor]:
-    """A row's replies lie end to end and do not see each other, so the decoder takes in its prompt only once.
+    """The log-likelihood of each of a row's replies.
 
-    T5's positions are relative, so where a reply lies changes nothing.
+    They are packed into one sequence and masked from each other, so the decoder projects the prompt only once. T5's
+    positions are relative, so a reply's place in that sequence does not change its score.
     """
     batches = [weights.encode(own) for own in replies]
     places = [batch["attention_mask"].nonzero() for batch in batches]  # Of each token: its reply, and its place there.

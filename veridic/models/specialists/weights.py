@@ -23,14 +23,14 @@ from veridic.models.weights.pretrained import loading, model_in, tokenizer_in
 class Weights:
     model: Any
     tokenizer: Any
-    states: MutableMapping[str, torch.Tensor] = field(default_factory=lambda: LRUCache(32))  # Of T5's recent prompts.
+    states: MutableMapping[str, torch.Tensor] = field(default_factory=lambda: LRUCache(32))  # T5's recent encodings.
 
     def encode(self, *texts: str | list[str]) -> Any:
         return encoded(self.tokenizer, *texts).to(self.model.device)
 
 
 def without_markers(tokenizer: Any, text: str) -> str:
-    """A `[SEP]` or `</s>` in a user's text stays text: these vocabularies would find it even as an ordinary piece."""
+    """Put a space into any `[SEP]` or `</s>` in a user's text, which would otherwise become a special token."""
     markers = "|".join(map(re.escape, tokenizer.all_special_tokens))
     spaced, count = re.subn(markers, lambda found: f"{found[0][0]} {found[0][1:]}", unicodedata.normalize("NFKC", text))
     return spaced if count else text

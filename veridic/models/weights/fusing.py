@@ -1,4 +1,4 @@
-"""Linear layers that take the same input, run as one: it is then converted once, and there are fewer calls."""
+"""Fusing linear layers that take the same input into one. The input is converted once, and there are fewer calls."""
 
 from collections.abc import Callable
 from typing import cast
@@ -7,7 +7,7 @@ import torch
 
 Maker = Callable[[torch.nn.Linear], torch.nn.Module]
 
-# The ends of their names, as transformers gives them.
+# The layers to fuse, by the ends of their names in transformers.
 _TOGETHER = (
     (".q_proj", ".k_proj", ".v_proj"),
     (".gate_proj", ".up_proj"),
@@ -19,8 +19,8 @@ _TOGETHER = (
 )
 
 
-class _Whole:
-    """Each part's output waits here for its call. A call with any other input computes them all afresh."""
+class _Fused:
+    """The fused layer. The first part to be called computes all outputs, and the others collect theirs."""
 
     def __init__(self, layers: list[torch.nn.Linear], made: Maker) -> None:
         self._sizes, biases = [layer.out_features for layer in layers], [layer.bias for layer in layers]
@@ -39,22 +39,22 @@ class _Whole:
 class _Part(torch.nn.Module):
     weight = None
 
-    def __init__(self, whole: _Whole, number: int) -> None:
+    def __init__(self, fused: _Fused, number: int) -> None:
         super().__init__()
-        self._whole, self._number = whole, number
+        self._fused, self._number = fused, number
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return self._whole.part(self._number, rows)
+        return self._fused.part(self._number, rows)
 
 
 def fuse(model: torch.nn.Module, made: Maker) -> None:
-    """For inference, on one thread at a time. `made` gives the layer that stands for each set."""
+    """For inference, on one thread at a time. `made` turns each joined layer into the one that runs."""
     plain = {name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear}
     for ends in _TOGETHER:
         for stem in sorted(name.removesuffix(ends[0]) for name in plain if name.endswith(ends[0])):
             if plain.issuperset(names := [stem + end for end in ends]):
                 layers = [cast(torch.nn.Linear, model.get_submodule(name)) for name in names]
                 if len({(layer.in_features, layer.bias is None) for layer in layers}) == 1:
-                    whole = _Whole(layers, made)
+                    fused = _Fused(layers, made)
                     for number, name in enumerate(names):
-                        model.set_submodule(name, _Part(whole, number))
+                        model.set_submodule(name, _Part(fused, number))

@@ -1,7 +1,7 @@
 """Faster linear layers for a CPU: in oneDNN's own weight layout, and in a narrower number type than the rest.
 
-The default routine lays a layer's weights out afresh at every call, which is most of the work when only a few
-sequences take a step together.
+PyTorch's default kernel repacks a layer's weights at every call. In a small batch that is most of the work, so these
+layers pack them once.
 """
 
 import math
@@ -13,15 +13,15 @@ import torch
 from veridic.models.weights.fusing import Maker, fuse
 
 _USUAL_ROWS = 16
-_HEAD_WIDTH = 16  # A layer with fewer outputs gives a model's scores, and costs nothing.
-_MIXED = 64  # Inputs that share an outlier among them.
-_ROUNDING = 2.0**23  # Added to a float32, it rounds it, and leaves the whole number in its lowest bits.
+_HEAD_WIDTH = 16  # A layer with fewer outputs is a classification head. It is cheap, and keeps its precision.
+_MIXED = 64  # The block size of the rotation, which spreads an outlier over this many inputs.
+_ROUNDING = 2.0**23  # Adding this to a float32 rounds it, and leaves the integer in its lowest bits.
 
 
 class LaidOutLinear(torch.nn.Module):
     """For inference only. The operations are those that `torch.compile` emits for frozen weights."""
 
-    weight = None  # T5 looks at it.
+    weight = None  # T5 reads this attribute.
 
     def __init__(self, layer: torch.nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class LaidOutLinear(torch.nn.Module):
 
 
 class TwoWayLinear(torch.nn.Module):
-    """For training what lies below it. Gradients pass through a second, transposed copy of its weights."""
+    """A frozen layer for training. Gradients pass back through a second, transposed copy of its weights."""
 
     def __init__(self, layer: torch.nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
@@ -58,17 +58,17 @@ class _TwoWays(torch.autograd.Function):
 
 
 class Int8Linear(torch.nn.Module):
-    """For inference only. Each token has a scale of its own, so no other request in its batch moves its rounding.
+    """For inference only. Each token has its own scale, so a result does not depend on the rest of its batch.
 
-    A few inputs of a transformer's layer are far larger than the rest, which would round to nothing beside them. So
-    inputs and weights alike are first rotated, which spreads those few and leaves the product as it is.
+    A transformer's activations have a few large outliers, beside which the rest would round to zero. So inputs and
+    weights are both rotated first. That spreads the outliers, and does not change the product.
     """
 
     weight = None
 
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
-        # Without VNNI, two products are added in 16 bits, which a weight of 8 would overflow.
+        # Without VNNI, two products are added in 16 bits, which 8-bit weights would overflow.
         largest = 127 if any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_vnni", "avx_vnni")) else 63
         scaled, scales = _scaled(layer.weight.detach().float(), largest)
         whole = scaled.round_()
@@ -88,7 +88,7 @@ class Int8Linear(torch.nn.Module):
 
 
 def _scaled(rows: torch.Tensor, largest: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Rotated and scaled to at most `largest`, and each row's scale."""
+    """The rows, rotated and scaled to at most `largest`, and the scale of each."""
     size = math.gcd(rows.shape[-1], _MIXED)
     rotated = (rows.reshape(-1, size) @ _rotation(size)).view(rows.shape)
     scales = rotated.amin(-1, keepdim=True).neg_().maximum(rotated.amax(-1, keepdim=True)).clamp_(min=1e-12) / largest
@@ -123,13 +123,13 @@ def has_routines(device: torch.device, dtype: torch.dtype = torch.int8) -> bool:
 
 
 def lay_out(model: torch.nn.Module, dtype: torch.dtype) -> None:
-    """For inference, where this is faster. With int8, all but the linear layers is in float32."""
+    """Give `model` the fastest linear layers for inference here. With int8, everything else runs in float32."""
     if has_routines(next(model.parameters()).device, dtype):
         is_int8 = dtype == torch.int8
         made: Maker = Int8Linear if is_int8 else lambda layer: LaidOutLinear(layer, dtype)
         fuse(model.requires_grad_(False), made)
         _replace(model, made)
-        for weight in model.parameters():  # Or these few would keep the whole of a mapped file in memory.
+        for weight in model.parameters():  # Copy the rest, so that the memory-mapped file can be released.
             weight.data = weight.data.clone()
         if is_int8:
             model.float()
@@ -138,14 +138,14 @@ def lay_out(model: torch.nn.Module, dtype: torch.dtype) -> None:
 
 
 def narrow(model: torch.nn.Module, dtype: torch.dtype) -> None:
-    """For training. The layers that learn stay as they are."""
+    """Make the frozen linear layers multiply in `dtype`. Those that are being trained stay as they are."""
     _replace(model, lambda layer: NarrowLinear(layer, dtype))
 
 
 def _replace(model: torch.nn.Module, made: Maker) -> None:
     """One layer at a time, so that the model's weights are never in memory twice."""
     plain = (name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear)
-    for name in [name for name in plain if ".lora_" not in name]:  # peft looks into its own.
+    for name in [name for name in plain if ".lora_" not in name]:  # peft needs its own layers unchanged.
         layer = cast(torch.nn.Linear, model.get_submodule(name))
         if not layer.weight.requires_grad and layer.out_features >= _HEAD_WIDTH:
             model.set_submodule(name, made(layer))

@@ -10,16 +10,16 @@ from typing import Any, Self
 from veridic.errors import UsageError
 
 CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
-HEADS, WORDING = "heads.safetensors", "reader.json"  # Beside those, for the reader.
-NO_ADAPTER = "none"  # In place of one that ships.
+HEADS, WORDING = "heads.safetensors", "reader.json"  # A reader's adapter has these too.
+NO_ADAPTER = "none"  # As --adapter, it turns off the adapter that ships.
 
 
 @dataclass(frozen=True)
 class Lora:
     folder: Path
     base: str
-    revision: str  # Of the files' content, so that no reply of the base or of another student is taken for its own.
-    # Those that a reader was trained for. Without any, it serves all of its base's.
+    revision: str  # A hash of the files. It keeps this adapter's cached replies apart from any other's.
+    # The stages that it was trained for. Empty means every stage that its base model runs.
     stages: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
@@ -45,7 +45,7 @@ class Lora:
         return (self.folder / HEADS).exists()
 
     def is_for(self, model: str) -> bool:
-        """A model's folder can move or be a download, so there the last part of the name decides."""
+        """Whether `model` is its base. If either is a folder, which can move, only the last part of the name counts."""
         ours, theirs = self.base, model.removeprefix("hf:")
         in_folder = Path(ours).is_absolute() or Path(theirs).expanduser().is_dir()
         return ours == theirs or (in_folder and Path(ours).name == Path(theirs).resolve().name)
@@ -62,7 +62,7 @@ class Lora:
             with warnings.catch_warnings(action="ignore"), safe_open(self.folder / WEIGHTS, "pt") as stored:
                 adapted = PeftModel.from_pretrained(model, self.folder, is_trainable=trainable)
                 wanted = get_peft_model_state_dict(adapted, save_embedding_layers=False)
-                if missing := wanted.keys() - set(stored.keys()):  # peft would leave them as they were made.
+                if missing := wanted.keys() - set(stored.keys()):  # peft would silently leave them untrained.
                     raise ValueError(f"it lacks {min(missing)}")
         except (ValueError, RuntimeError, TypeError, SafetensorError) as error:
             cause = " ".join(str(error).split())[:200].rstrip(".")
@@ -70,7 +70,7 @@ class Lora:
         return adapted
 
     def applied(self, model: Any) -> Any:
-        """For inference. Merged into 16-bit weights, much of what was learned would be rounded away."""
+        """For inference. It is merged only into float32 weights, since 16 bits would round much of it away."""
         adapted = self.wrapped(model)
         return (adapted.merge_and_unload() if model.dtype.itemsize == 4 else adapted.get_base_model()).eval()
 
