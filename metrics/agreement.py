@@ -28,20 +28,29 @@ def krippendorff_alpha(first: Sequence[str], second: Sequence[str]) -> Statistic
 
 
 def corrected_shares(
-    verdicts: Mapping[str, int], checked: Sequence[tuple[str, str]], labels: Sequence[str], seed: int = 0
+    verdicts: Mapping[str, int],
+    checked: Sequence[tuple[str, str]],
+    labels: Sequence[str],
+    seed: int = 0,
+    whole: Sequence[tuple[str, str]] = (),
 ) -> dict[str, Estimate]:
     """The share of a whole file that the person would give each label.
 
     `verdicts` counts the model's over the file, and `checked` has its verdict and the person's label for each row of
     the sample. A verdict's unchecked rows are taken to divide as its checked ones do. The interval is Bayesian, with
     one imagined row for each verdict, shared among the labels.
+
+    For a group within a file, `whole` is the file's sample. It divides a verdict of which the group has no checked row,
+    and narrows no interval: the model may err otherwise in this group.
     """
-    counts, generator, total = Counter(checked), np.random.default_rng(seed), sum(verdicts.values())
+    counts, others = Counter(checked), Counter(whole)
+    generator, total = np.random.default_rng(seed), sum(verdicts.values())
     overall = np.array([sum(label == given for _, given in checked) for label in labels], float)
     value, draws = overall.copy(), np.tile(overall, (RESAMPLES, 1))
     for verdict, rows in verdicts.items():
         seen = np.array([counts[verdict, label] for label in labels])
-        guide, unchecked = seen if seen.any() else overall, rows - seen.sum()
+        elsewhere = np.array([others[verdict, label] for label in labels])
+        guide, unchecked = next(each for each in (seen, elsewhere, overall) if each.any()), rows - seen.sum()
         value += unchecked * guide / guide.sum()
         draws += generator.multinomial(unchecked, generator.dirichlet(seen + 1 / len(labels), RESAMPLES))
     lows, highs = np.quantile(draws / total, [0.025, 0.975], axis=0)

@@ -5,13 +5,13 @@ of it. For a bounded metric, one end of the interval allows for one more row at 
 at its best, which keeps it open when every real row agrees. For a plain rate this is the Clopper-Pearson interval.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
-from scipy import linalg
+from scipy import linalg, special
 
 Array = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -60,6 +60,24 @@ def mean(values: Sequence[float | None] | NDArray, *, bounded: bool = False) -> 
 def rate(values: Sequence[float | None] | NDArray, among: NDArray[np.bool_] | bool = True) -> Statistic | None:
     """The mean of values between 0 and 1, over the results marked in `among`."""
     return mean(np.where(among, np.asarray(values, dtype=float), np.nan), bounded=True)
+
+
+def ratio(counted: Sequence[tuple[int, int]] | NDArray) -> Statistic | None:
+    """Each result has a count and a total, such as of its claims. An imagined result has the usual total."""
+    columns = np.asarray(counted, dtype=float)
+    if not columns.any():
+        return None
+    size = columns[columns[:, 1] > 0, 1].mean()
+    return Statistic(columns, lambda sums: sums[..., 0] / sums[..., 1], np.array([[size, size]]), np.array([[0, size]]))
+
+
+def share_of(counted: Mapping[tuple[int, int], int]) -> Estimate:
+    """A `ratio`, from how many results have each count and total. A plain rate needs no resampling."""
+    hits, misses, n = counted.get((1, 1), 0), counted.get((0, 1), 0), sum(counted.values())
+    if hits + misses < n and (statistic := ratio(np.repeat(list(counted), list(counted.values()), axis=0))):
+        return estimate(statistic, np.arange(n))
+    low = special.betaincinv(hits, misses + 1, 0.025) if hits else 0.0
+    return Estimate(value=hits / n, low=low, high=special.betaincinv(hits + 1, misses, 0.975) if misses else 1.0, n=n)
 
 
 def mean_of_parts(parts: Sequence[tuple[Indexes, Statistic]], size: int) -> Statistic:

@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from veridic.cli import agreement
 from veridic.metrics.agreement import corrected_shares, krippendorff_alpha
 from veridic.metrics.intervals import estimate
+from veridic.settings import Settings
 
 from support.commands import write_rows
+from support.results import stance, stored
 from support.server import prompt_of
 from support.sheets import lines_of, relabel
 
@@ -76,3 +79,28 @@ def test_corrected_shares_are_unbiased_and_their_intervals_cover():
     ]
     assert np.mean([each.value for each in found]) == pytest.approx(0.25, abs=0.01)
     assert 0.9 <= np.mean([each.low <= 0.25 <= each.high for each in found]) < 1
+
+
+def test_each_target_and_group_is_corrected_by_its_own_labels(cli, capsys):
+    """The model calls all of them favor, and is right only about the tram in the north."""
+    wards = ["north"] * 6 + ["south"] * 2 + ["west"] * 2
+    stored("out.jsonl", [stance("favor", target, ward, ward=ward) for ward in wards for target in ("tram", "toll")])
+    cli("sample", "out.jsonl", "-o", "sheet.csv")
+    known = {("tram", "north"): "favor", ("tram", "west"): ""}
+    relabel("sheet.csv", [known.get((line["target"], line["text"]), "against") for line in lines_of("sheet.csv")])
+    said = " ".join(cli("eval", "sheet.csv").out.split())
+    assert "tram: 10 results, 8 labelled favor 100.0% 75.0% (60.0% to 80.0%)" in said
+    assert "toll: 10 results, 10 labelled favor 100.0% 0.0% (0.0% to 0.0%)" in said
+    agreement.show_agreement(
+        Path("sheet.csv"), agreement.sheet_in(["sheet.csv"], Settings(), None), None, [], 0, "Ward"
+    )
+    said = " ".join(capsys.readouterr().out.split())
+    assert (
+        "north: 6 results, 6 labelled favor 100.0% 100.0% (" in said and "2 results, 0 labelled favor 100.0% - " in said
+    )
+
+
+def test_a_verdict_unchecked_in_a_group_divides_as_in_the_whole_sample_and_stays_uncertain():
+    own = [("no", "no")] * 5
+    found = corrected_shares({"yes": 95, "no": 5}, own, ["yes", "no"], whole=own + [("yes", "yes")] * 50)["yes"]
+    assert found.value == 0.95 and found.low < 0.05

@@ -5,12 +5,16 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from python_calamine import CalamineWorkbook
 
 from veridic.batch.reading.sources import Source
+from veridic.batch.tables import ResultTable
 from veridic.inputs import StanceInputs
+from veridic.jobs import JOBS
 from veridic.settings import Settings
 
 from support.commands import write_rows
+from support.results import reply
 from support.sheets import lines_of, relabel
 
 POSTS = [
@@ -113,3 +117,52 @@ def test_unrelated_files_beside_the_output_are_kept(run):
     Path("other.csv.manifest.json").write_text("Mine.")
     assert run("out.csv").status == 0 and run("other.csv").refused("other.csv.manifest.json", "not Veridic's")
     assert {Path(name).read_text() for name in ("out.csv.draft", "other.csv.manifest.json")} == {"Mine."}
+
+
+def summary_of(path):
+    return CalamineWorkbook.from_path(path).get_sheet_by_name("summary").to_python()
+
+
+def test_a_workbook_has_a_summary_and_is_still_read_by_its_results(cli, server):
+    rows = [
+        {"text": "Yes.", "target": ["tram", "toll"], "label": "", "ward": ward} for ward in ("=1+1", "text", "text")
+    ]
+    command = ["stance", write_rows("rows.jsonl", rows), "-o", "out.xlsx", *server.flags]
+    cli(*command, "--by", "text", "--limit", 2), cli(*command)
+    assert summary_of("out.xlsx")[1] == ["tram", "favor", 3, 3, 1, pytest.approx(0.292, abs=0.001), 1]
+    server.requests.clear()
+    assert cli(*command, "--by", "ward").status == 0 and not server.requests
+    header, *lines = summary_of("out.xlsx")
+    favor = [(line[0], line[1], line[3]) for line in lines if line[2] == "favor"]
+    assert header[:2] == ["on target", "by ward"] and favor[:3] == [
+        ("tram", "(all)", 3),
+        ("tram", "=1+1", 1),
+        ("tram", "text", 2),
+    ]
+    assert b"<f>" not in zipfile.ZipFile("out.xlsx").read("xl/worksheets/sheet2.xml")
+    assert len(cli("stance", "out.xlsx", *server.flags).rows) == 6
+    assert cli("eval", "out.xlsx", *server.flags).refused("no labelled rows")
+    assert cli("sample", "out.xlsx").status == 0
+
+
+def test_another_summary_does_not_replace_an_edited_workbook(run):
+    run("out.xlsx")
+    Path("out.xlsx").write_bytes(edited := Path("out.xlsx").read_bytes() + b"\0")
+    assert "edited" not in run("out.xlsx").err
+    done = run("out.xlsx", "--by", "votes")
+    assert (done.status, Path("out.xlsx").read_bytes()) == (0, edited) and "left as it is" in done.err
+
+
+def test_repairs_citations_and_who_decided_have_columns_where_they_occur():
+    results = [reply("miscited", decided_by="chat"), reply("incorrect", repair="replaced", repaired="It seats 412.")]
+    header, *lines = ResultTable(JOBS["verify"], lambda: results)
+    miscited, repaired = (dict(zip(header, line, strict=True)) for line in lines)
+    assert [miscited[name] for name in ("decided_by", "findings", "citations")] == [
+        "chat",
+        "miscited: [1]",
+        "[1]: does not support",
+    ]
+    assert (repaired["repair"], repaired["repaired"]) == ("replaced", "It seats 412.")
+    assert not {"decided_by", "citations", "repair", "repaired"} & {
+        *next(iter(ResultTable(JOBS["verify"], lambda: [reply("correct")])))
+    }

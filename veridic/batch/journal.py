@@ -5,6 +5,7 @@ a table, the whole results are beside it in RESULTS.jsonl. Only each result's pl
 """
 
 import json
+import logging
 import os
 from array import array
 from bisect import bisect_left
@@ -21,11 +22,15 @@ from veridic.batch.rows import Item, within
 from veridic.batch.runner import Runner
 from veridic.batch.sheets import check_rows, is_table, write_table
 from veridic.batch.tables import ResultTable
+from veridic.digests import digest
 from veridic.errors import UsageError
 from veridic.files import beside, digest_of, drafted, writing
 from veridic.models.faults import BAD_REPLIES, PASSING_FAULTS
 from veridic.types import Result
 
+log = logging.getLogger(__name__)
+
+Summary = Callable[[Iterable[Result]], list[list[Any]]]  # A workbook's second sheet, from all results.
 Progress = Callable[[int, int], None]  # Told how many results are done, and how many there will be.
 
 
@@ -48,7 +53,10 @@ def whole_results(output: Path) -> Path:
 class Journal:
     """`items` are passed over several times. With `force`, what this run cannot go on from is replaced."""
 
-    def __init__(self, runner: Runner, items: Iterable[Item], output: Path, force: bool = False) -> None:
+    def __init__(
+        self, runner: Runner, items: Iterable[Item], output: Path, force: bool = False, summary: Summary | None = None
+    ) -> None:
+        self._summary = summary if output.suffix.lower() == ".xlsx" else None
         self._runner, self._items, self._output, self._force = runner, items, output, force
         self._whole, self._partial = whole_results(output), beside(output, "partial")
         self._keys = array("q")  # Of all items, in order.
@@ -104,13 +112,25 @@ class Journal:
         if is_new:
             self._check_table()
             written = self._put_in_order()
-        if is_table(self._output) and (is_new or not self._output.exists()):
-            table = ResultTable(self._runner.job, lambda: each_result(self._whole))
-            with drafted(self._output) as draft:
-                write_table(draft, self._output.suffix, table)
-                self._note(tables=[*self._manifest.get("tables", [])[-1:], digest_of(draft)])
+        if is_table(self._output):
+            self._write_table(is_new)
         if is_new and written == len(self._places):  # Otherwise it holds rows of a longer, stopped run.
             self._partial.unlink()
+
+    def _write_table(self, is_new: bool) -> None:
+        summary = self._summary(each_result(self._whole)) if self._summary else []
+        facts = {"summary": digest(summary)} if summary else {}
+        if not is_new and self._output.exists():
+            if facts.items() <= self._manifest.items():
+                return
+            if self._is_edited():
+                log.warning("%s was edited since it was written, so its summary sheet is left as it is.", self._output)
+                return
+        table = ResultTable(self._runner.job, lambda: each_result(self._whole))
+        with drafted(self._output) as draft:
+            write_table(draft, self._output.suffix, table, summary)
+            self._note(tables=[*self._manifest.get("tables", [])[-1:], digest_of(draft)])
+        self._note(**facts)
 
     def _put_in_order(self) -> int:
         """All results up to the first that is missing, and their number."""
@@ -168,9 +188,12 @@ class Journal:
         if error := stored.get("error"):
             self._errors[key] = error["kind"]
 
+    def _is_edited(self) -> bool:
+        exists = is_table(self._output) and self._output.exists() and self._output.stat().st_size > 0
+        return exists and digest_of(self._output) not in self._manifest.get("tables", [])
+
     def _check_table(self) -> None:
-        exists = is_table(self._output) and self._output.exists() and self._output.stat().st_size
-        if exists and not self._force and digest_of(self._output) not in self._manifest.get("tables", []):
+        if not self._force and self._is_edited():
             fix = "Rename it to keep those changes, and run the same command again, or pass --force."
             raise UsageError(f"{self._output} was edited since it was written, and would be replaced. {fix}")
 

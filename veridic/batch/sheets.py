@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +25,14 @@ def check_rows(path: Path, rows: int) -> None:
         raise UsageError(f"An xlsx sheet holds {_XLSX_ROWS:,} rows, and there are {rows:,}. Write CSV.")
 
 
-def write_table(path: Path, suffix: str, table: Table) -> None:
+def write_table(path: Path, suffix: str, table: Table, summary: Sequence[list[Any]] = ()) -> None:
+    """A workbook has `summary` as a second sheet, whose fractions are shares."""
     if separator := _SEPARATORS.get(suffix.lower()):
         with path.open("w", encoding="utf-8-sig", newline="") as file:  # Without the mark, Excel guesses a code page.
             lines = ([guarded(cell) if isinstance(cell, str) else cell for cell in line] for line in _cells(table))
             csv.writer(file, delimiter=separator).writerows(lines)
     else:
-        _write_workbook(path, table)
+        _write_workbook(path, table, summary)
 
 
 def _cells(table: Table) -> Iterator[list[Any]]:
@@ -45,30 +46,37 @@ def _cells(table: Table) -> Iterator[list[Any]]:
     return ([*map(cell, line)] for line in table)
 
 
-def _write_workbook(path: Path, table: Table) -> None:
-    """Text that is too long for a cell goes on in columns of its own, which are joined again when the file is read."""
+def _write_workbook(path: Path, table: Table, summary: Sequence[list[Any]]) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
+    check_rows(path, len(summary) - 1)
+    try:
+        with Workbook(path, {"constant_memory": True, "use_zip64": True}) as book:
+            _write_sheet(book, "results", table)
+            if summary:
+                _write_sheet(book, "summary", summary, book.add_format({"num_format": "0.0%"}))
+    except FileCreateError as error:
+        raise error.args[0] from None
+
+
+def _write_sheet(book: Any, name: str, table: Table, fraction: Any = None) -> None:
+    """Text that is too long for a cell goes on in columns of its own, which are joined again when the file is read."""
     widths: list[int] = []
     for line in _cells(table):
         needs = [len(_pieces(cell)) for cell in line]
         widths = [*map(max, widths, needs)] if widths else needs
-    try:
-        with Workbook(path, {"constant_memory": True, "use_zip64": True}) as book:
-            sheet, bold = book.add_worksheet("results"), book.add_format({"bold": True})
-            sheet.freeze_panes(1, 0)
-            sheet.set_column(0, sum(widths) - 1, 24)
-            for row, line in enumerate(_cells(table)):
-                start = 0
-                for cell, width in zip(line, widths, strict=True):
-                    pieces = _pieces(cell) if row else [cell, *(f"{cell} (continued {n})" for n in range(1, width))]
-                    for column, piece in enumerate(pieces, start):
-                        write = sheet.write_string if isinstance(piece, str) else sheet.write
-                        write(row, column, piece, None if row else bold)
-                    start += width
-    except FileCreateError as error:
-        raise error.args[0] from None
+    sheet, bold = book.add_worksheet(name), book.add_format({"bold": True})
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, sum(widths) - 1, 24)
+    for row, line in enumerate(_cells(table)):
+        start = 0
+        for cell, width in zip(line, widths, strict=True):
+            pieces = _pieces(cell) if row else [cell, *(f"{cell} (continued {n})" for n in range(1, width))]
+            for column, piece in enumerate(pieces, start):
+                write = sheet.write_string if isinstance(piece, str) else sheet.write
+                write(row, column, piece, bold if not row else fraction if isinstance(piece, float) else None)
+            start += width
 
 
 def _pieces(cell: Any) -> list[Any]:

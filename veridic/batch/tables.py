@@ -47,14 +47,20 @@ class ResultTable:
     def _ours(self, result: Result) -> dict[str, Any]:
         failed = (claim.statement for claim in result.claims or () if claim.verdict != "correct")
         quotes = (f"{each.quote} ({each.source})" if each.source else each.quote for each in result.evidence)
+        cited = (
+            f"{each.text}: {'supports' if each.supports else 'does not support'}" for each in result.citations or ()
+        )
         return {
-            **{name: getattr(result, name) for name in ("verdict", "answer", "reason", "confidence")},
+            **{name: getattr(result, name) for name in ("verdict", "answer", "reason", "confidence", "decided_by")},
             **{f"score_{verdict}": (result.scores or {}).get(verdict) for verdict in self._job.verdicts},
             "candidates": "\n".join(result.candidates) or None,
             "supported_answer": result.supported_answer,
             "supported_share": result.supported_share,
             "failed_claims": "\n".join(failed) or None,
             "findings": "\n".join(f"{each.kind}: {each.text}" for each in result.findings or ()) or None,
+            "citations": "\n".join(cited) or None,
+            "repair": result.repair,
+            "repaired": result.repaired,
             "evidence": "\n".join(quotes) or None,
             "warnings": "\n".join(result.warnings) or None,
             "error": result.error and f"{result.error.kind}: {result.error.message}",

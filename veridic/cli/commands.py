@@ -98,8 +98,8 @@ def _passages(texts: list[str] | None, files: list[Path] | None, encoding: str |
 
 
 def _run(job: str, file: str | None, columns: dict[str, Any], run: dict[str, Any], model: dict[str, Any]) -> int:
-    from veridic.cli.running import Wishes, run_job
+    from veridic.cli.running import RunOptions, run_job
     from veridic.settings import Settings
 
     given = {name: value for name, value in columns.items() if value is not None}
-    return run_job(job, file, given, Settings.checked(method=run.pop("method", None), **model), Wishes(**run))
+    return run_job(job, file, given, Settings.checked(method=run.pop("method", None), **model), RunOptions(**run))

@@ -28,6 +28,7 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "verify": commands.verify,
     "stance": commands.stance,
     "report": reviewing.report,
+    "compare": reviewing.compare,
     "sample": reviewing.sample,
     "serve": serve,
     "index": commands.index,

@@ -72,6 +72,7 @@ Data = Annotated[
     Path | None, Option(metavar="DIR", envvar="VERIDIC_DATA", help="Benchmark files. Default: download them.")
 ]
 Force = Annotated[bool, Option("--force", help="Replace what is at the output, if it is not this work.")]
+By = Annotated[str | None, Option("--by", metavar="COLUMN", help="Give the shares for each value of this column too.")]
 TeacherUrl = Annotated[str | None, Option(metavar="URL", help="The teacher's server.")]
 TeacherKey = Annotated[str, Option(metavar="NAME", help="Holds that server's key.")]
 TEACHER_KEY_VARIABLE = "VERIDIC_TEACHER_API_KEY"
@@ -90,8 +91,11 @@ RUN_FLAGS = {
     "retry_errors": _flag(bool, "--retry-errors", default=False, help="Run the error rows of RESULTS again."),
     "dry_run": _flag(bool, "--dry-run", default=False, help="Show the columns found, and what the run would take."),
     "fail_on": _flag(
-        list[str] | None, metavar="VERDICT[:SHARE]", help="Exit with status 1 if a larger share has it. Repeats."
+        list[str] | None,
+        metavar="NAME[:SHARE]",
+        help="Exit with status 1 if a larger share has this verdict, or for verify this reason or finding. Repeats.",
     ),
+    "by": (By, None),
     "max_errors": (MaxErrors, 0.0),
     "force": (Force, False),
 }

@@ -4,6 +4,7 @@ import sys
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,9 @@ from veridic.files import DRAFT, LOCK, beside, require_apart
 from veridic.jobs import Job, job_named
 from veridic.models.faults import ERROR_KINDS, PASSING_FAULTS
 from veridic.review.gates import beyond, ceilings_of
+from veridic.review.groups import column_named
+from veridic.review.measures import measures_of
+from veridic.review.shares import summary_sheet
 from veridic.review.tally import Tally
 from veridic.settings import Settings
 from veridic.types import Result
@@ -32,7 +36,7 @@ _NOT_WRITTEN = (".parquet", ".xls", ".ods", ".gz", ".html", ".json")
 
 
 @dataclass(frozen=True)
-class Wishes:
+class RunOptions:
     """The flags that say what to do with the rows, and not how to judge them."""
 
     as_json: bool
@@ -43,6 +47,7 @@ class Wishes:
     output: Path | None = None
     limit: int | None = None
     force: bool = False
+    by: str | None = None
 
     @property
     def fatal(self) -> Collection[str]:
@@ -51,38 +56,50 @@ class Wishes:
         return kinds if self.max_errors < 1 else ()
 
 
-def run_job(name: str, file: str | None, given: dict[str, Any], settings: Settings, wishes: Wishes) -> int:
-    job, ceilings = job_named(name), ceilings_of(wishes.fail_on, job_named(name))
-    _check_output(file, wishes)
+def run_job(name: str, file: str | None, given: dict[str, Any], settings: Settings, options: RunOptions) -> int:
+    job = job_named(name)
+    ceilings = _ceilings(job, settings, options.fail_on)
+    _check_output(file, options)
     columns, items = _one_input(job, given) if file is None else _file_input(job, file, given, settings)
-    if wishes.dry_run:
+    column = column_named(options.by, (item.row.values for item in items), file or "the input")
+    if options.dry_run:
         settings = resolved(job, settings)[0]
         method, _ = choose_method(job, settings)
         program_options(job, method, settings)
-        lines = forecast(within(items, wishes.limit), columns, method, job.method(method), settings)
+        lines = forecast(within(items, options.limit), columns, method, job.method(method), settings)
         print(*map(printable, lines), sep="\n")
         return 0
-    tally = Tally(job)
+    tally, with_bar = Tally(job, column), file is None or not sys.stdout.isatty()
     try:
-        results = _results(Runner(job, settings), items, wishes, with_bar=file is None or not sys.stdout.isatty())
+        results = _results(Runner(job, settings), items, options, column, with_bar)
         for result in list(results) if file is None else results:
             tally.add(result)
-            if wishes.as_json or (file is not None and wishes.output is None):
+            if options.as_json or (file is not None and options.output is None):
                 print(to_json(result), flush=True)
             elif file is None:
                 show([result], job.decision.evidence)
     except KeepsFailing as error:
-        again = "run the same command with --retry-errors" if wishes.output else "run it again"
+        again = "run the same command with --retry-errors" if options.output else "run it again"
         say(f"Error: {error} Fix that and {again}, or pass --max-errors 1 to go on regardless.")
         return 3
-    if isinstance(items, Items) and (blank := items.blank_within(wishes.limit)):
+    if isinstance(items, Items) and (blank := items.blank_within(options.limit)):
         say(f"Skipped {blank:,} row{'s' * (blank != 1)} whose text is blank.")
-    return _conclude(tally, ceilings, wishes, is_file=file is not None)
+    return _conclude(tally, ceilings, options, is_file=file is not None)
 
 
-def _check_output(file: str | None, wishes: Wishes) -> None:
-    if (output := wishes.output) is None:
-        if wishes.retry_errors:
+def _ceilings(job: Job, settings: Settings, specs: Sequence[str]) -> dict[str, float]:
+    faults = [name for name, measure in measures_of(job).items() if measure.is_fault]
+    ceilings = ceilings_of(specs, [*job.labels, *faults])
+    if asked := [name for name in ceilings if name in faults]:
+        method, _ = choose_method(job, resolved(job, settings)[0])
+        if not job.method(method).reader:
+            raise UsageError(f"--fail-on {asked[0]} could never fail: {method} does not look for it. Use grounded.")
+    return ceilings
+
+
+def _check_output(file: str | None, options: RunOptions) -> None:
+    if (output := options.output) is None:
+        if options.retry_errors:
             raise UsageError("--retry-errors redoes the error rows of a results file. Name it with -o.")
         return
     if output.suffix.lower() in _NOT_WRITTEN or (output.exists() and not output.is_file()):
@@ -115,37 +132,39 @@ def _file_input(job: Job, file: str, given: dict[str, Any], settings: Settings) 
     return source.columns, items
 
 
-def _results(runner: Runner, items: Iterable[Item], wishes: Wishes, with_bar: bool) -> Iterator[Result]:
+def _results(
+    runner: Runner, items: Iterable[Item], options: RunOptions, column: str | None, with_bar: bool
+) -> Iterator[Result]:
     """In input order. A bar and printed results cannot share a terminal."""
-    if wishes.output is not None:
+    if options.output is not None:
         with progress_bar(runner.name) as progress:
-            retry = ERROR_KINDS if wishes.retry_errors else ()
-            results = Journal(runner, items, wishes.output, wishes.force).run(
-                wishes.limit, progress, retry, wishes.fatal
-            )
+            retry = ERROR_KINDS if options.retry_errors else ()
+            journal = Journal(runner, items, options.output, options.force, partial(summary_sheet, runner.job, column))
+            results = journal.run(options.limit, progress, retry, options.fatal)
         yield from results
         return
-    total, started, finished = sum(1 for _ in within(items, wishes.limit)), deque[Item](), {}
+    total, started, finished = sum(1 for _ in within(items, options.limit)), deque[Item](), {}
 
     def noted() -> Iterator[Item]:
-        for item in within(items, wishes.limit):
+        for item in within(items, options.limit):
             started.append(item)
             yield item
 
     with progress_bar(runner.name, transient=True, shown=with_bar) as progress:
-        for done, (item, result) in enumerate(runner.run(noted(), wishes.fatal), 1):
+        for done, (item, result) in enumerate(runner.run(noted(), options.fatal), 1):
             finished[item.position] = result
             progress(done, total)
             while started and started[0].position in finished:
                 yield finished.pop(started.popleft().position)
 
 
-def _conclude(tally: Tally, ceilings: dict[str, float], wishes: Wishes, is_file: bool) -> int:
+def _conclude(tally: Tally, ceilings: dict[str, float], options: RunOptions, is_file: bool) -> int:
     lines = list(tally.troubles())
     if is_file:
-        where = f" in {wishes.output}" if wishes.output else ""
-        lines += [f"{tally.total:,} result{'s' * (tally.total != 1)}{where}: {tally.shares()}.", *tally.findings()]
-    failed = [f"Gate failed. {line}" for line in beyond(ceilings, tally.verdicts)]
+        lines += tally.summary(f" in {options.output}" if options.output else "")
+    if "miscited" in ceilings and not tally.counts.is_measured("citation_precision"):
+        lines.append("Warning: No reply has a citation that could be checked, so --fail-on miscited checked nothing.")
+    failed = [f"Gate failed. {line}" for line in beyond(ceilings, tally.counts.totals, tally.total)]
     for line in [*lines, *failed]:
         say(line)
-    return 3 if tally.errors.total() / tally.total > wishes.max_errors else 1 if failed else 0
+    return 3 if tally.errors.total() / tally.total > options.max_errors else 1 if failed else 0

@@ -3,7 +3,7 @@
 import os
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,7 @@ from veridic.files import OR_FORCE, drafted, write_whole, writing
 from veridic.metrics.agreement import corrected_shares, krippendorff_alpha
 from veridic.metrics.classification import NO_VERDICT
 from veridic.metrics.intervals import Estimate, estimate, rate
+from veridic.review.groups import Group, column_named, groups_of
 from veridic.review.stored import Stored
 from veridic.types import Result
 
@@ -62,27 +63,31 @@ def write_sample(stored: Stored, count: int, output: Path, seed: int, force: boo
 @dataclass(frozen=True)
 class Agreement:
     stored: Stored
-    verdicts: Counter[str]  # Of the whole file.
+    verdicts: dict[Group, Counter[str]]  # Of the whole file.
     metrics: dict[str, Estimate]
-    shares: dict[str, Estimate]
+    shares: dict[Group, dict[str, Estimate]]  # Of the groups that have a label.
     unlabelled: int
 
 
-def agreement_of(sheet: Path, rows: Sequence[Row], results: Path | None, seed: int) -> Agreement:
+def agreement_of(sheet: Path, rows: Sequence[Row], results: Path | None, seed: int, by: str | None = None) -> Agreement:
     ties = [_TIE.fullmatch(str(row.columns.get(TIE)).strip()) for row in rows]
     if broken := next((row for row, tie in zip(rows, ties, strict=True) if not tie), None):
         raise UsageError(f"{sheet}, line {broken.line}: {TIE} was changed, or is of a newer Veridic.")
     found = [(int(tie[1]), tie[2], tie[3], row) for tie, row in zip(ties, rows, strict=True) if tie]
     if not (results or (sheet.parent / found[0][2]).exists()):
         raise UsageError(f"{sheet} was drawn from {found[0][2]}, which is not there. Name it with --results.")
-    stored, verdicts, checked = Stored(results or sheet.parent / found[0][2]), Counter[str](), []
+    stored, checked = Stored(results or sheet.parent / found[0][2]), list[tuple[str, str]]()
+    column = column_named(by, (result.fields for result in stored), stored.name)
+    verdicts, within = defaultdict[Group, Counter[str]](Counter), defaultdict[Group, list[tuple[str, str]]](list)
     if len(wanted := {number: (mark, row) for number, mark, _, row in found}) < len(found):
         raise UsageError(f"{sheet} has a result twice. Keep one line for each.")
     for number, result in enumerate(stored, 1):
-        verdicts[result.verdict or NO_VERDICT] += _is_readable(result)
-        if number in wanted and wanted[number][0] == _mark(result):
-            label = checked_label(wanted.pop(number)[1], stored.job, sheet)
-            checked += [(result.verdict or NO_VERDICT, label)] * bool(label)
+        is_drawn, verdict = number in wanted and wanted[number][0] == _mark(result), result.verdict or NO_VERDICT
+        label = checked_label(wanted.pop(number)[1], stored.job, sheet) if is_drawn else ""
+        checked += [(verdict, label)] * bool(label)
+        for group in groups_of(result, column) if _is_readable(result) else ():
+            verdicts[group][verdict] += 1
+            within[group] += [(verdict, label)] * bool(label)
     if wanted:
         raise UsageError(f"{sheet} was not drawn from {stored.path} as it is now. Name its results with --results.")
     if not checked:
@@ -91,5 +96,7 @@ def agreement_of(sheet: Path, rows: Sequence[Row], results: Path | None, seed: i
     each = np.arange(len(checked))
     metrics = {name: estimate(known, each, seed) for name, known in zip(METRICS, statistics, strict=True) if known}
     known = dict.fromkeys([*stored.job.verdicts, *(label for _, label in checked)])
-    shares = corrected_shares(verdicts, checked, tuple(known), seed)
-    return Agreement(stored, +verdicts, metrics, shares, len(rows) - len(checked))
+    shares = {
+        group: corrected_shares(verdicts[group], own, [*known], seed, checked) for group, own in within.items() if own
+    }
+    return Agreement(stored, verdicts, metrics, shares, len(rows) - len(checked))

@@ -1,11 +1,9 @@
 """What makes a command fail a CI job: the floors of `--min`, and the ceilings of `--fail-on`."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 from veridic.errors import UsageError
-from veridic.jobs import Job
 from veridic.metrics.intervals import Estimate
 
 
@@ -38,27 +36,26 @@ def misses(
     return lines
 
 
-def ceilings_of(specs: Sequence[str], job: Job) -> dict[str, float]:
-    """From `--fail-on VERDICT[:SHARE]`."""
+def ceilings_of(specs: Sequence[str], known: Collection[str]) -> dict[str, float]:
+    """From `--fail-on NAME[:SHARE]`."""
     ceilings: dict[str, float] = {}
     for spec in specs:
-        verdict, colon, share = (part.strip() for part in spec.partition(":"))
-        if verdict not in (known := job.labels):
-            raise UsageError(f"--fail-on {spec}: {job.name} has no such verdict. Choose from: {', '.join(known)}.")
+        name, colon, share = (part.strip() for part in spec.partition(":"))
+        if (name := name.replace("-", "_")) not in known:
+            raise UsageError(f"--fail-on {spec}: there is no {name!r} here. Choose from: {', '.join(known)}.")
         try:
             most = float(share.removesuffix("%")) / (100 if share.endswith("%") else 1) if colon else 0.0
         except ValueError:
             most = math.nan
         if not 0 <= most <= 1:
-            raise UsageError(f"--fail-on {spec}: give a share from 0 to 1, as in --fail-on {verdict}:0.05.")
-        ceilings[verdict] = min(most, ceilings.get(verdict, 1.0))
+            raise UsageError(f"--fail-on {spec}: give a share from 0 to 1, as in --fail-on {name}:0.05.")
+        ceilings[name] = min(most, ceilings.get(name, 1.0))
     return ceilings
 
 
-def beyond(ceilings: Mapping[str, float], verdicts: Counter[str]) -> list[str]:
-    shares = {verdict: verdicts[verdict] / verdicts.total() for verdict in ceilings}
+def beyond(ceilings: Mapping[str, float], counts: Mapping[str, int], total: int, among: str = "results") -> list[str]:
     return [
-        f"{shares[verdict]:.1%} of the results are {verdict}, and {most:.1%} are allowed."
-        for verdict, most in ceilings.items()
-        if shares[verdict] > most
+        f"{counts[name] / total:.1%} of the {among} are {name}, and {most:.1%} are allowed."
+        for name, most in ceilings.items()
+        if counts[name] / total > most
     ]
