@@ -80,7 +80,7 @@ def main() -> None:
     options, data = parser.parse_args(), os.environ.get("VERIDIC_DATA")
     rows = BENCHMARKS["ragtruth"].rows(options.split, Path(data) if data else None)
     rows = [row for row in rows if row["spans"]][: options.rows]
-    results = veridic.load("verify", repair=True).batch(rows)
+    results = veridic.load("verify", repair=True, concurrency=2).batch(rows)
     counts = [(row["groups"]["task"], counted(row, result)) for row, result in zip(rows, results, strict=True)]
     summary = {"all": summary_of([own for _, own in counts])}
     summary |= {task: summary_of([own for name, own in counts if name == task]) for task in sorted(dict(counts))}

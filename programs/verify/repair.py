@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import dspy
@@ -123,18 +124,22 @@ class RepairingVerify(GroundedVerify):
         return mend
 
     def replaced(self, faulty: Faulty, own_answer: str | None) -> Mend:
-        """A short answer's own question has been put to the context already."""
+        """Only if that mends all of its faults. A short answer's own question has been put to the context already."""
+
+        def read(line: str, question: str) -> str | None:
+            assert self.reader
+            return own_answer or ByReader(self.reader, question, "").own_answer(lines_of([Passage(text=line)]))
+
         text, done = faulty.text, len(faulty.text)
-        for finding in reversed([each for each in faulty.findings if each.kind == "contradicted"]):
-            lines = lines_of([Passage(text=(line := finding.evidence[0].quote))])
-
-            def read(question: str, lines: Any = lines) -> str | None:
-                assert self.reader
-                return own_answer or ByReader(self.reader, question, "").own_answer(lines)
-
-            if (swap := swapped(faulty.text, faulty.place_of(finding), line, read)) and swap[0][1] <= done:
-                (done, end), new = swap
-                text = text[:done] + new + text[end:]
+        if any(each.kind != "contradicted" for each in faulty.findings):
+            return Mend()
+        for finding in reversed(faulty.findings):
+            line = finding.evidence[0].quote
+            swap = swapped(faulty.text, faulty.place_of(finding), line, partial(read, line))
+            if not swap or swap[0][1] > done:
+                return Mend()
+            (done, end), new = swap
+            text = text[:done] + new + text[end:]
         return Mend(text)
 
     def rewritten(self, faulty: Faulty, question: str) -> Mend:

@@ -10,6 +10,7 @@ from veridic.text.words import FUNCTION_WORDS, occurs, words
 
 _DIGITS = re.compile(r"(?<![\w.,:/])\d+(?:[.,:/]\d+)*(?:st|nd|rd|th)?(?: (?:thousand|[mb]illion|trillion)\b)?")
 _CAPITALS = re.compile(r"\b(?:[A-ZÀ-Þ]\.|[A-ZÀ-Þ](?:[\w-]|['’](?!s\b))*)")
+_BESIDE = 3  # A fault with more words beside its name or figure is about more than that.
 _NEXT_WORD = re.compile(r" ([^\W\d]+)")
 
 
@@ -18,12 +19,11 @@ def swapped(sentence: str, fault: Range, line: str, read: Callable[[str], str | 
     for find in (_figures, _names):
         if own := [(start, end) for start, end in find(sentence) if start < fault[1] and fault[0] < end]:
             break
-    if len(own) != 1:
+    if len(own) != 1 or len(f"{sentence[fault[0] : own[0][0]]} {sentence[own[0][1] : fault[1]]}".split()) > _BESIDE:
         return None
     (start, end), others = own[0], [each for each in find(line) if not occurs(line[slice(*each)], sentence)]
-    if len(others) > 1 or (others and find is _names):  # Any word may open a sentence with a capital.
-        phrase = read(AS_A_GAP.format(before=sentence[:start], after=sentence[end:].rstrip(".!"))) or ""
-        others = [each for each in others if occurs(line[slice(*each)], phrase)]
+    phrase = others and read(AS_A_GAP.format(before=sentence[:start], after=sentence[end:].rstrip(".!")))
+    others = [each for each in others if phrase and occurs(line[slice(*each)], phrase)]
     if len({line[slice(*each)] for each in others}) != 1:
         return None
     new, unit, own_unit = line[slice(*others[0])], _NEXT_WORD.match(sentence, end), _NEXT_WORD.match(line, others[0][1])

@@ -1,6 +1,7 @@
 """`--repair`: on a scripted reader, and with a scripted chat model that the reader checks."""
 
 import json
+import re
 
 import dspy
 import pytest
@@ -24,9 +25,17 @@ OPENED, DESIGNED = "The Orvane footbridge opened in 1931.", "It was designed by 
 WRONG = "It was designed by Tomas."
 
 
+class YearReader(WordReader):
+    """Its answer to any question is the first year that it sees."""
+
+    def __call__(self, query):
+        year = re.search(r"\d{4}", query.context)
+        return super().__call__(query).model_copy(update={"phrase": year and year.span()})
+
+
 def repaired(answer, context=CONTEXT, reader=None, fit=None, **more):
     program = RepairingVerify()
-    program.reader, program.calibration.fit = reader or WordReader(), fit
+    program.reader, program.calibration.fit = reader or YearReader(), fit
     return program(answer=answer, context=context, **more)
 
 
@@ -150,14 +159,15 @@ def test_whatever_is_returned_passes(answer):
 @pytest.mark.parametrize(
     ("sentence", "fault", "line", "phrase", "mended"),
     [
-        ("Take two tablets daily.", "two", "Take one tablet daily.", None, "Take one tablet daily."),
-        ("Two tablets do.", "Two", "Take one tablet.", None, "One tablet do."),
-        ("It cost $2 million.", "$2", "It cost $3.5 billion.", None, "It cost $3.5 billion."),
+        ("Take two tablets daily.", "two", "Take one tablet daily.", "one", "Take one tablet daily."),
+        ("Two tablets do.", "Two", "Take one tablet.", "one tablet", "One tablet do."),
+        ("It cost $2 million.", "$2", "It cost $3.5 billion.", "$3.5 billion", "It cost $3.5 billion."),
         ("It opened in 1932.", "1932", "Begun in 1929, it opened in 1931.", "1931", "It opened in 1931."),
         ("It opened in 1932.", "1932", "Begun in 1929, it opened in 1931.", None, None),
         ("It is Tomas Reyl's work.", "Reyl", "Ines Calloway built it.", "Ines Calloway", "It is Ines Calloway's work."),
         ("It is Tomas Reyl's work.", "Reyl", "Nobody signed it.", None, None),
         ("It is open from 9 to 5.", "9 to 5", "It opens at 8.", "8", None),
+        ("Rooms are $59 a night in May.", "Rooms are $59 a night", "Passage 2 lists hotels.", "2", None),
         ("It is blue.", "blue", "It is red.", "red", None),
     ],
 )

@@ -34,10 +34,12 @@ _CONDITION = re.compile(r"\b(?:if|unless|except|only|until|provided that)\b", re
 # What these open can go without changing what the rest says.
 _LINK = r"but|while|whereas|although|because|such as|including|as well as|along with|due to|based on|which"
 _LINK_AFTER_COMMA = (
-    r"and|or|so|yet|though|who|where|with|as|since|like|especially|particularly"
+    r"and|or|so|yet|though|who|where|with|as|since|like|especially|particularly|having"
     r"|[a-z]+ing (?:it|that|to|for|from|an?|the)"
 )
-_JOINT = re.compile(rf";\s|(?:, (?:{_LINK_AFTER_COMMA})|,? (?:{_LINK})| and| or) |, | with (?=an? |\d)")
+_JOINT = re.compile(
+    rf";\s|(?:, (?:{_LINK_AFTER_COMMA})|,? (?:{_LINK})| and| or) |, | with (?=an? |\d)| by (?=[a-z]+ing )"
+)
 _BEFORE_ITEMS = re.compile(
     r".*\b(?:(?P<verb>is|has|offers|provides|serves|features|accepts|includes)|offer|provide|have|include|offering"
     r"|such as|including|like) (?!not |been )"
