@@ -23,7 +23,7 @@ def lacks_model(program: dspy.Module) -> bool:
 
 def on_own_model(program: dspy.Module, job: str, **inputs: Any) -> dspy.Prediction:
     """`program` itself is not changed, so it still takes an LM that is configured later."""
-    program, model = with_own_model(program, job, Settings())
+    program, model = with_own_model(program, job, Settings.checked())
     forward = type(program).forward
     if isinstance(model, ChatModel):
         with dspy.context(lm=model, adapter=CompactAdapter()):

@@ -62,7 +62,7 @@ class RepairingVerify(GroundedVerify):
     def __init__(self, threshold: float = 0.5) -> None:
         super().__init__(threshold)
         self.rewrite = dspy.Predict(RewriteSentence)
-        self.checking = Settings()  # Of the reader that checks an LM's repairs.
+        self.checking = Settings.checked()  # Of the reader that checks an LM's repairs.
 
     def forward(self, answer: str, context: Any, question: str | None = None, history: Any = None) -> dspy.Prediction:
         if lacks_model(self):

@@ -67,7 +67,7 @@ class Assembly:
 
     def _checking(self) -> dict[str, Any]:
         """Choose the reader that checks a chat model's repairs. Returns its identity."""
-        self.program.checking = Settings(cache=self.settings.cache, device=self.settings.device)
+        self.program.checking = Settings.checked(cache=self.settings.cache, device=self.settings.device)
         return dict(with_own_model(self.program, self.job.name, self.program.checking)[1].identity)
 
     def _compile(self) -> None:

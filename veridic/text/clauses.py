@@ -29,7 +29,7 @@ _OPENS_WITH_VERB = re.compile(_ADVERB + _VERB)
 _SUBJECT = re.compile(rf"(?:it|they|he|she|we|you|there|others|{_DETERMINER})\b")
 _ASIDE = r"while|although|though|despite|whereas|because|since|with|according to|based on|\w+(?:ed|ing) (?:in|at|an?)"
 _OPENING = re.compile(rf"(?:{_ASIDE}|{_PREPOSITION}|if|when|once|after|before|unless|until|during|whether)\b", re.I)
-_INNER = re.compile(r"\b(?:that|which|who|where|when|if|because|while|whether|although|but|how|what)\b|[:;] ")
+_INNER = re.compile(r"\b(?:that|which|who|where|when|if|because|while|whether|although|but|how|what)\b|[:;] |, as ")
 _CONDITION = re.compile(r"\b(?:if|unless|except|only|until|provided that)\b", re.I)  # It may limit what would stay.
 # What these open can go without changing what the rest says.
 _LINK = r"but|while|whereas|although|because|such as|including|as well as|along with|due to|based on|which"
@@ -37,15 +37,14 @@ _LINK_AFTER_COMMA = (
     r"and|or|so|yet|though|who|where|with|as|since|like|especially|particularly|having"
     r"|[a-z]+ing (?:it|that|to|for|from|an?|the)"
 )
-_JOINT = re.compile(
-    rf";\s|(?:, (?:{_LINK_AFTER_COMMA})|,? (?:{_LINK})| and| or) |, | with (?=an? |\d)| by (?=[a-z]+ing )"
-)
+_JOINT = re.compile(rf";\s|(?:, (?:{_LINK_AFTER_COMMA})|,? (?:{_LINK})| and| or) |, | with (?=an? |\d)")
 _BEFORE_ITEMS = re.compile(
     r".*\b(?:(?P<verb>is|has|offers|provides|serves|features|accepts|includes)|offer|provide|have|include|offering"
     r"|such as|including|like) (?!not |been )"
 )
 _UNFINISHED = re.compile(
-    rf"\b(?:{_DETERMINER}|{_PREPOSITION}|{_AUXILIARY}|not|no|and|or|(?:both|between|n?either|not only)\b[^,]*)$"
+    rf"\b(?:{_DETERMINER}|{_PREPOSITION}|{_AUXILIARY}|be|been|not|no|and|or)$"
+    rf"|\b(?:both|between|n?either|not only)\b[^,]*$|\b(?:he|she|they|to) {_ADVERB}[a-z]+$"
 )
 _MAY_BE_ADJECTIVE = re.compile(
     rf"\b(?:{_DETERMINER}|{_PREPOSITION}|very|\w+s) \S*[^s\s]$|(?:ful|ous|ive|ic|al|able|ed|ly|ent|sh|or)$"
@@ -108,8 +107,8 @@ def _cuts(text: str) -> Iterator[Cut]:
             yield from _later(parts, n, head)
         elif n == 1 and part.joint.startswith(",") and not _OPENING.match(head):  # Between a subject and its verb.
             yield from ([(part.start, at.start + 1, "")] for at in parts[2:3] if at.joint == ", " and at.is_predicate)
-        is_aside = part.joint == ", " and re.match(rf"(?:{_ASIDE})\b", head, re.I)
-        is_joined = part.joint in (", and ", ", but ", "; ") and _is_clause(head)
+        is_aside = part.joint == ", " and ", " not in head and re.match(rf"(?:{_ASIDE})\b", head, re.I)
+        is_joined = part.joint in (", and ", ", but ", "; ") and ":" not in head and _is_clause(head)
         if (is_aside or is_joined) and not part.is_predicate and _is_clause(part.text):
             yield [(0, begin, "")]
         subject = part.link in ("and", "but") and part.is_predicate and _PLAIN_SUBJECT.match(head)
@@ -129,6 +128,10 @@ def _later(parts: Sequence[_Part], n: int, head: str) -> Iterator[Cut]:
     may_share = part.joint in (" and ", " or ") and not (part.is_predicate or _SUBJECT.match(part.text))
     if may_share and " " in part.text and _MAY_BE_ADJECTIVE.search(before.text):  # As in "street and valet parking".
         return
+    if part.link == "with" and part.joint[0] != "," and not re.search(rf"\b{_DETERMINER}( \S+){{1,4}}$", before.text):
+        return  # It may belong to a verb.
+    if part.link == "and" and before.joint == ", " and before.is_item and not (part.is_item or _is_clause(part.text)):
+        return  # As in "small, red, and painful bumps that last for days".
     relinked: Cut = []
     is_series = part.is_item and before.joint == ", " and before.is_item and before.is_predicate == part.is_predicate
     if is_series and _is_clause(head[: before.start]):
@@ -148,9 +151,9 @@ def _first_item(parts: Sequence[_Part], n: int, head: str) -> Iterator[Cut]:
     if not (closing and lead and parts[n - 1].start <= lead.end() < len(head)):
         return
     start = lead.start("verb") if part.is_predicate else lead.end()
-    if start < 0 or not (part.is_predicate or len(head[start:].split()) <= 3 or parts[n - 1].is_item):
+    if start < 0 or not (part.is_predicate or len(head[start:].split()) <= 3):
         return
-    if not part.is_predicate and re.search(rf"\b(?:{_PREPOSITION}|an?|both)\b", head[start:]):
+    if not part.is_predicate and re.search(rf"\b(?:{_PREPOSITION}|an?|both|between)\b", head[start:]):
         return  # As in "a range of teas, coffees and juices".
     is_pair = parts[n + 1 :][:1] == [closing] and closing.joint.startswith(",")
     yield [(part.end, part.end + is_pair, ""), (start, part.start + len(part.joint), "")]
@@ -158,11 +161,11 @@ def _first_item(parts: Sequence[_Part], n: int, head: str) -> Iterator[Cut]:
 
 def _closing(parts: Sequence[_Part], n: int) -> _Part | None:
     """The last item, if a series goes on from that part."""
-    for part in parts[n:]:
-        if not part.is_item:
+    for part, following in pairwise([*parts[n:], None]):
+        if not (part and part.is_item):
             break
-        if part.link:
-            return part
+        if part.link:  # In "a tub, a tank and pump, and a table", the first "and" closes nothing.
+            return part if "," in part.joint or not (following and following.is_item) else None
     return None
 
 
