@@ -1,4 +1,4 @@
-"""From a command's words to the trials that it asks for. All that can be refused is refused here, before any runs."""
+"""From the options of `veridic eval` to the trials that it will run. Bad options are refused before any run."""
 
 import logging
 from collections.abc import Sequence
@@ -17,14 +17,14 @@ from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.sampling import in_turn, stratified_by_label
 from veridic.eval.knowledge import as_file
 from veridic.eval.own_file import own_benchmark
-from veridic.eval.papers import Paper
-from veridic.eval.systems import System
+from veridic.eval.papers import Paper, paper_named
+from veridic.eval.systems import System, systems_of
 from veridic.jobs import JOBS, Job, job_named
 from veridic.settings import Settings
 
 log = logging.getLogger(__name__)
 
-SAMPLE = "sample"
+SAMPLE, RETRIEVAL = "sample", "musique-retrieval"
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,21 @@ class Selection:
     seed: int = 0
     repeats: int = 1
     even_groups: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of one `veridic eval`. `options` are the settings that all its systems share."""
+
+    names: list[str]
+    methods: list[str]
+    specs: list[str]
+    paper: str | None
+    job: str | None
+    selection: Selection
+    repeats: int | None
+    trajectory: bool | None
+    options: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -60,6 +75,34 @@ class Trial:
         """The number of results."""
         limit = self.selection.limit
         return len(self.items) if limit is None else min(len(self.items), limit * self.selection.repeats)
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    trials: list[Trial]
+    trajectory: bool  # Whether an entailment model checks the reasoning.
+    notes: list[str]  # For every trial's summary.
+
+
+def plan_of(request: Request) -> Plan:
+    options = {**request.options, "entropy": True}
+    if request.paper is None:
+        systems = systems_of(request.methods, request.specs, options)
+        names = [name for name in request.names or [SAMPLE] if name != RETRIEVAL]
+        benchmarks = benchmarks_named(names, request.job, systems) if names else []
+        trials = [trial for each in benchmarks for trial in trials_of(each, systems, request.selection)]
+        return Plan(request, trials, bool(request.trajectory), [])
+    if request.names:
+        raise UsageError("--paper brings its own benchmarks. Name benchmarks, or a paper.")
+    paper = paper_named(request.paper)
+    systems = systems_of(request.methods or paper.methods, request.specs, {**paper.options, **options})
+    job = JOBS[benchmarks_named(list(paper.benchmarks), None, systems)[0].job]
+    if options.get("temperature") is None:
+        systems = [each.without_unused_temperature(job) for each in systems]
+    trials, absent = paper_trials(paper, systems, replace(request.selection, repeats=request.repeats or paper.repeats))
+    notes = [f"The paper's table also has {', '.join(absent)}, whose rows were absent."] if absent else []
+    return Plan(request, trials, paper.trajectory if request.trajectory is None else request.trajectory, notes)
 
 
 def benchmarks_named(names: Sequence[str], job: str | None, systems: Sequence[System]) -> list[Benchmark]:

@@ -11,7 +11,7 @@ from veridic.eval.benchmarks import musique_retrieval
 from veridic.eval.benchmarks.sampling import shuffled
 from veridic.eval.knowledge import as_file
 from veridic.eval.layout import Column, Grid, Line, label
-from veridic.eval.plan import Selection
+from veridic.eval.plan import RETRIEVAL, Selection
 from veridic.eval.runs import SUMMARY
 from veridic.eval.summary import FORMAT_VERSION
 from veridic.evidence.index import Index
@@ -19,7 +19,6 @@ from veridic.files import write_whole
 from veridic.metrics.intervals import Estimate, estimate, rate
 from veridic.retrieval import embedder
 
-NAME = "musique-retrieval"
 DEPTHS = (3, 5, 10)
 METRICS = (*(f"recall_at_{depth}" for depth in DEPTHS), "accuracy")
 Ranking = Literal["fused", "dense", "bm25"]
@@ -38,14 +37,19 @@ def measure(selection: Selection, run: Path) -> dict[str, dict[str, Estimate]]:
         columns = zip(METRICS, map(rate, [*recalls.T, recalls[:, -1] == 1]), strict=True)
         rows = np.arange(len(questions))
         measured[using] = {name: estimate(column, rows, selection.seed) for name, column in columns if column}
-        folder = run / NAME / using
+        folder = run / RETRIEVAL / using
         folder.mkdir(parents=True, exist_ok=True)
         results = (
             {"id": key, "question": text, "supporting": sorted(needed), "found": sources}
             for (key, text, needed), sources in zip(questions, found, strict=True)
         )
         write_whole(folder / "rankings.jsonl", map(to_json, results))
-        about = {"benchmark": NAME, "embedder": embedder.NAME, "paragraphs": len(paragraphs), "passages": len(index)}
+        about = {
+            "benchmark": RETRIEVAL,
+            "embedder": embedder.NAME,
+            "paragraphs": len(paragraphs),
+            "passages": len(index),
+        }
         summary = {"format_version": FORMAT_VERSION, "n": len(questions), "metrics": measured[using], "run": about}
         write_whole(folder / SUMMARY, [to_json(summary)])
     return measured
@@ -57,4 +61,4 @@ def _recalls(found: Sequence[str | None], needed: set[str]) -> list[float]:
 
 def table(measured: dict[str, dict[str, Estimate]]) -> Grid:
     columns = [Column(label(name), [metrics[name] for metrics in measured.values()]) for name in METRICS]
-    return Grid(NAME, [Line(using) for using in measured], columns)
+    return Grid(RETRIEVAL, [Line(using) for using in measured], columns)

@@ -1,16 +1,14 @@
-"""The optimizer `calibrate`: it changes no prompt, only how the scores of a run become a verdict and a confidence."""
+"""Fitting a calibration: two logistic regressions, from a row's signals to its scores and to its confidence."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import dspy
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.class_weight import compute_sample_weight
 
-from veridic.batch.runner import Runner
 from veridic.errors import UsageError
 from veridic.metrics.answers import is_right
 from veridic.metrics.intervals import Array
@@ -20,29 +18,14 @@ from veridic.programs.calibration import (
     Fit,
     Line,
     Signals,
-    calibration_of,
     log_odds,
-    signals_of,
-    uncalibrated,
 )
 from veridic.programs.decision import Decision
-from veridic.train.rows import Labelled
 
 FEWEST_OF_A_VERDICT = 2
 _FOLDS = 5
-_LOST = 0.02  # The least chance that a row is taken to give its gold, so that no one row decides a search.
-_SIGNALS_SAY = 0.5  # In the confidence, against the margin's. The lower, the more rows it takes to heed them.
-
-
-def calibrate(runner: Runner, rows: Sequence[Labelled], seed: int) -> dspy.Module:
-    program = uncalibrated(runner.program)
-    calibration = calibration_of(program)
-    assert calibration is not None  # The plan has seen to that.
-    results = runner.using(program, runner.lm).in_order(row.item for row in rows)
-    golds = (row.example.toDict() for row in sorted(rows, key=lambda row: row.item.position))
-    read = [(gold, signals_of(dspy.Prediction(**dict(each)))) for gold, each in zip(golds, results, strict=True)]
-    calibration.fit = fit_to(calibration, read, runner.job.decision, seed).fit
-    return program
+_LEAST_CHANCE = 0.02  # A floor under the gold's probability in the loss, so that no single row decides a search.
+_SIGNAL_SCALE = 0.5  # The confidence regularises the signals more than the margin: the lower this is, the more so.
 
 
 class Fitted(NamedTuple):
@@ -57,13 +40,15 @@ def fit_to(
     seed: int,
     counts: Mapping[str, int] | None = None,
 ) -> Fitted:
-    """`read` holds labelled rows, each with the signals that the program gave for it. One without any is a loss."""
+    """`read` holds labelled rows, each with the program's signals for it. A row without any counts as wrong."""
     scored = [(gold, signals) for gold, signals in read if signals]
     values, labels = [signals.values for _, signals in scored], [gold["label"] for gold, _ in scored]
     winnable = [is_right(gold, gold["label"], signals.answer) for gold, signals in scored]
-    evenness = 0.5 if decision.abstentions else 1.0  # Or two ways to abstain would outweigh answering.
-    fit, loss = fitted(calibration, values, labels, seed, winnable, evenness, counts)
-    return Fitted(fit, float(np.average([loss, -np.log(_LOST)], weights=[len(scored), len(read) - len(scored)])))
+    balance = 0.5 if decision.abstentions else 1.0  # Or two ways to abstain would outweigh answering.
+    fit, loss = fitted(calibration, values, labels, seed, winnable, balance, counts)
+    return Fitted(
+        fit, float(np.average([loss, -np.log(_LEAST_CHANCE)], weights=[len(scored), len(read) - len(scored)]))
+    )
 
 
 def fitted(
@@ -72,10 +57,10 @@ def fitted(
     labels: Sequence[str],
     seed: int,
     winnable: Sequence[bool] | bool = True,
-    evenness: float = 1.0,
+    balance: float = 1.0,
     counts: Mapping[str, int] | None = None,
 ) -> Fitted:
-    """At an `evenness` of 1 every verdict weighs the same in the scores, however rare, and at 0 every row does. The
+    """At a `balance` of 1 every verdict weighs the same in the scores, however rare, and at 0 every row does. The
     confidence follows the rows as they are, or the `counts` of the verdicts in the rows that they were drawn from.
 
     A row is not `winnable` if its answer is wrong, so that even the gold verdict would not make it right. It counts
@@ -96,22 +81,24 @@ def fitted(
     for (inside, outside), unwinnable in zip(folds.split(kept, gold[kept]), lost, strict=True):
         seen = kept[inside]
         trial = Calibration(calibration.verdicts, calibration.signals)
-        trial.fit = Fit(scores=_score_lines(calibration.signals, table[seen], gold[seen], evenness), confidence={})
+        trial.fit = Fit(scores=_score_lines(calibration.signals, table[seen], gold[seen], balance), confidence={})
         for row in [*kept[outside], *unwinnable]:
             scores = trial.scores(signals[row]) or {}
             chosen[row] = max(scores, key=scores.__getitem__)
             margins[row], chances[row] = log_odds(scores[chosen[row]]), scores[gold[row]] * usable[row]
     even = compute_sample_weight("balanced", gold)
-    worth = even * [counts[label] for label in labels] if counts else np.ones(len(gold))
-    confidence = _confidence_lines(calibration, chosen, margins, table, (chosen == gold) & usable, worth / worth.mean())
-    fit = Fit(scores=_score_lines(calibration.signals, table[kept], gold[kept], evenness), confidence=confidence)
-    return Fitted(fit, float(np.average(-np.log(np.maximum(chances, _LOST)), weights=even)))
+    row_weights = even * [counts[label] for label in labels] if counts else np.ones(len(gold))
+    confidence = _confidence_lines(
+        calibration, chosen, margins, table, (chosen == gold) & usable, row_weights / row_weights.mean()
+    )
+    fit = Fit(scores=_score_lines(calibration.signals, table[kept], gold[kept], balance), confidence=confidence)
+    return Fitted(fit, float(np.average(-np.log(np.maximum(chances, _LEAST_CHANCE)), weights=even)))
 
 
-def _score_lines(names: Sequence[str], table: Array, gold: Array, evenness: float) -> dict[str, Line]:
+def _score_lines(names: Sequence[str], table: Array, gold: Array, balance: float) -> dict[str, Line]:
     centre, spread = table.mean(axis=0), np.maximum(table.std(axis=0), 1e-3)
-    worth = compute_sample_weight("balanced", gold) ** evenness
-    model = LogisticRegression(max_iter=1000).fit((table - centre) / spread, gold, sample_weight=worth)
+    row_weights = compute_sample_weight("balanced", gold) ** balance
+    model = LogisticRegression(max_iter=1000).fit((table - centre) / spread, gold, sample_weight=row_weights)
     weights = model.coef_ / spread
     lines = [
         Line(offset=offset - row @ centre, weights=dict(zip(names, row, strict=True)))
@@ -123,17 +110,19 @@ def _score_lines(names: Sequence[str], table: Array, gold: Array, evenness: floa
 
 
 def _confidence_lines(
-    calibration: Calibration, chosen: Array, margins: Array, signals: Array, right: Array, worth: Array
+    calibration: Calibration, chosen: Array, margins: Array, signals: Array, right: Array, row_weights: Array
 ) -> dict[str, Line]:
     """The margin has one slope for all verdicts, and each has its own in the signals.
 
     A right and a wrong row are added, so that a few rows never give certainty.
     """
-    centre, spread = signals.mean(axis=0), np.maximum(signals.std(axis=0), 1e-3) / _SIGNALS_SAY
+    centre, spread = signals.mean(axis=0), np.maximum(signals.std(axis=0), 1e-3) / _SIGNAL_SCALE
     own = np.column_stack([np.ones(len(signals)), (signals - centre) / spread])
     table = np.column_stack([margins, *(own * (chosen == verdict)[:, None] for verdict in calibration.verdicts)])
     typical = table.mean(axis=0)
-    model = LogisticRegression(max_iter=1000).fit([*table, typical, typical], [*right, True, False], [*worth, 1, 1])
+    model = LogisticRegression(max_iter=1000).fit(
+        [*table, typical, typical], [*right, True, False], [*row_weights, 1, 1]
+    )
     slope, blocks = model.coef_[0, 0], model.coef_[0, 1:].reshape(len(calibration.verdicts), -1)
     return {
         verdict: Line(

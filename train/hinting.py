@@ -1,4 +1,4 @@
-"""Showing a teacher the gold, so that a model which leans to one verdict still reasons its way to each."""
+"""Showing a teacher the gold, so that a model which is biased to one verdict still writes reasons for each."""
 
 import re
 from typing import Any

@@ -24,7 +24,7 @@ Progress = Callable[[int, int, str], None]
 Part = TypeVar("Part")
 
 
-def descend(
+def train_steps(
     model: torch.nn.Module,
     rate_of: Callable[[str], float],
     steps: Sequence[Sequence[Part]],
@@ -32,9 +32,9 @@ def descend(
     checkpoint: Path,
     progress: Progress,
 ) -> list[float]:
-    """Each step's loss, the mean of its parts'. It goes on from `checkpoint`, and leaves its last state there.
+    """Train with AdamW, and return each step's loss. It resumes from `checkpoint`, and leaves its last state there.
 
-    `rate_of` gives the highest learning rate of the weight with that name. The parts of a step run one at a time.
+    `rate_of` gives the peak learning rate of the weight with that name. A step accumulates its parts' gradients.
     """
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     peaks = sorted(set(map(rate_of, weights)))

@@ -116,7 +116,7 @@ def reader(monkeypatch):
             verdict = label_of({"messages": [{"content": said}]})
             return Result(input=row, verdict=verdict, confidence=0.9 if number % 10 else 0.5, claims=[claim])
 
-    monkeypatch.setattr("veridic.train.reader_judge.Runner", Stand)
+    monkeypatch.setattr("veridic.train.compile.reader_judge.Runner", Stand)
 
 
 def test_the_reader_labels_rows_that_have_no_gold(cli, server, compile_, reader):

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from veridic.jobs import JOBS
-from veridic.train.optimizers import OPTIMIZERS
-from veridic.train.plan import default_optimizer
+from veridic.train.compile.optimizers import OPTIMIZERS
+from veridic.train.compile.plan import default_optimizer
 
 from support.commands import write_rows
 from support.labelled import label_of, labelled, learner, oracle, saying
@@ -142,6 +142,15 @@ def test_no_gain_and_a_verdict_without_a_demo_warn_and_the_file_is_written(serve
         "No demo shows the verdict neutral",
     ]
     assert all(warning in done.err for warning in program["warnings"])
+
+
+@pytest.mark.parametrize("demos_help", [True, False])
+def test_a_program_is_recommended_only_if_it_gains(server, compile_, demos_help):
+    server.script = lambda body: fill(body) if demos_help and len(body["messages"]) == 1 else oracle(body)
+    done, program = compile_("stance", "--optimizer", "labeled")
+    assert demos(program, "label") and (program["scores"]["gain"]["value"] > 0) == demos_help
+    assert ("Use it with" in done.err, "No gain" in done.err) == (demos_help, not demos_help)
+    assert done.err.endswith("--program program.json --base-url URL\n") == demos_help
 
 
 @pytest.mark.parametrize("optimizer", ["labeled", "random-search"])

@@ -96,8 +96,7 @@ def test_what_cannot_work_is_refused_before_any_call(server, compile_, flags, wo
 
 
 def test_a_dry_run_can_print_json(cli, server, compile_):
-    done, program = compile_("stance")
-    assert done.err.endswith("--program program.json --base-url URL\n")
+    _, program = compile_("stance")
     plan = json.loads(cli("compile", "stance", "rows.jsonl", *server.flags, "--dry-run", "--json").out)
     assert (plan["rows"], plan["calls"] >= program["optimizer"]["calls"]) == (len(program["training_rows"]), True)
 
@@ -118,5 +117,6 @@ def test_rows_without_a_claim_are_left_out_of_a_compile(compile_):
 
 
 def test_a_compile_starts_without_pytorch():
-    check = "import sys, veridic.cli.compiling; assert 'torch' not in sys.modules"
+    modules = "veridic.cli.training_output, veridic.train.compile.task, veridic.train.teacher"
+    check = f"import sys, {modules}; assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

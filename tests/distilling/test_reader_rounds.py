@@ -31,7 +31,7 @@ def train(shrunk, monkeypatch, tmp_path):
     monkeypatch.setattr(rounds, "BASE", shrunk(BASE, AutoModelForSequenceClassification))
     monkeypatch.setattr(rounds, "sources", lambda folder: list(written())[3:4])
     monkeypatch.setattr(rounds, "held_out", lambda data: set())
-    monkeypatch.setattr(rounds, "Checkup", lambda *given: lambda learner: {"score": 0.5})
+    monkeypatch.setattr(rounds, "Validation", lambda *given: lambda learner: {"score": 0.5})
     monkeypatch.setattr("veridic.train.loop.CHECKPOINT_SECONDS", 0)
 
     def run(name, start=None, progress=lambda *given: None):

@@ -8,7 +8,7 @@ import pytest
 
 from veridic.compiled.student import student_in
 from veridic.errors import UsageError
-from veridic.train.ranking import Ranking, Rated
+from veridic.train.compile.ranking import Ranking, Rated
 
 from support.commands import write_rows
 from support.labelled import labelled
@@ -28,7 +28,7 @@ def test_the_program_names_the_student_only_if_that_did_best(cli, together, monk
         return Rated(program, 0.1 * len(program.label.demos) + 0.5 * (is_student == student_wins))
 
     monkeypatch.setattr(Ranking, "_rated", rated)
-    monkeypatch.setattr("veridic.train.compiling.compare", lambda *_: [type("Even", (), {"difference": None})])
+    monkeypatch.setattr("veridic.train.compile.pipeline.compare", lambda *_: [type("Even", (), {"difference": None})])
     done, program = together(), json.loads(Path("program.json").read_text())
     assert ("adapter" in program["model"], "--adapter program-student" in done.err) == (student_wins, student_wins)
     assert len(program["stages"]["label"]["demos"]) == 3
@@ -42,6 +42,6 @@ def test_a_failure_of_the_training_ends_the_compile(together, monkeypatch):
     def fail(*_):
         raise UsageError("No memory.")
 
-    monkeypatch.setattr("veridic.train.together.distill", fail)
+    monkeypatch.setattr("veridic.train.compile.better_together.distill", fail)
     done = together()
     assert (done.status, "No memory." in done.err, Path("program.json").exists()) == (2, True, False)

@@ -13,7 +13,7 @@ import veridic
 from veridic.jobs import JOBS
 from veridic.settings import Settings
 from veridic.train.distill import grpo, memory
-from veridic.train.distill.students import ChatPupil
+from veridic.train.distill.students import ChatStudent
 from veridic.train.distill.teachers import Call
 
 from support.labelled import labelled
@@ -84,7 +84,7 @@ def test_the_same_command_trains_once_and_another_replaces_the_student_only_by_f
 def test_an_interrupted_training_goes_on_to_the_same_weights(distill, monkeypatch):
     distill("stance", *QUICK, "-o", "whole", until="train")
     monkeypatch.setattr("veridic.train.loop.CHECKPOINT_SECONDS", -1)
-    loss, calls = ChatPupil.loss, []
+    loss, calls = ChatStudent.loss, []
 
     def failing(*arguments):
         calls.append(1)
@@ -92,7 +92,7 @@ def test_an_interrupted_training_goes_on_to_the_same_weights(distill, monkeypatc
             raise KeyboardInterrupt
         return loss(*arguments)
 
-    monkeypatch.setattr(ChatPupil, "loss", failing)
+    monkeypatch.setattr(ChatStudent, "loss", failing)
     assert distill("stance", *QUICK, until="train").status == 130
     assert distill("stance", *QUICK, until="train").status == 0
     assert len(calls) == 4 * manifest()["data"]["examples"] + 2  # Only the broken step is done again.
@@ -110,21 +110,21 @@ def test_checkpointed_gradients_give_the_same_student(distill, monkeypatch):
 
 def test_a_360m_student_checkpoints_long_examples_unless_few_layers_learn(monkeypatch):
     settings = Settings(device="cpu", precision="float32")
-    pupil = ChatPupil(JOBS["answer"], "sqv", "HuggingFaceTB/SmolLM2-360M-Instruct", settings)
+    student = ChatStudent(JOBS["answer"], "sqv", "HuggingFaceTB/SmolLM2-360M-Instruct", settings)
     monkeypatch.setattr(memory, "free_bytes", lambda device: 20e9)
     cases = [(1024, 200), (1024, 200, 8), (200, 20)]
-    assert [memory.needs_checkpointing(pupil, *case) for case in cases] == [True, False, False]
+    assert [memory.needs_checkpointing(student, *case) for case in cases] == [True, False, False]
 
 
 def test_the_loss_is_of_the_reply_alone(chat):
-    pupil = ChatPupil(JOBS["answer"], "direct", chat, Settings())
+    student = ChatStudent(JOBS["answer"], "direct", chat, Settings())
     inputs = {"context": ["Ines built it.<|im_end|>"], "history": [], "question": "Who?", "choices": []}
-    call, model = Call(name="respond", inputs=inputs, outputs={"answer": "Ines."}), pupil.load(False)
-    prompt, reply = pupil.tokens(call)
-    assert pupil.tokenizer.decode(reply) == "<answer>Ines.</answer><|im_end|>"
-    assert pupil.tokenizer.decode(prompt).count("<|im_end|>") == 2  # Of the system's turn and the user's.
+    call, model = Call(name="respond", inputs=inputs, outputs={"answer": "Ines."}), student.load(False)
+    prompt, reply = student.tokens(call)
+    assert student.tokenizer.decode(reply) == "<answer>Ines.</answer><|im_end|>"
+    assert student.tokenizer.decode(prompt).count("<|im_end|>") == 2  # Of the system's turn and the user's.
     expected = model(torch.tensor([prompt + reply]), labels=torch.tensor([[-100] * len(prompt) + reply])).loss
-    assert pupil.loss(model, call).item() == pytest.approx(expected.item(), rel=1e-2)
+    assert student.loss(model, call).item() == pytest.approx(expected.item(), rel=1e-2)
 
 
 @pytest.mark.parametrize(
@@ -247,7 +247,7 @@ def test_the_reward_is_accuracy_plus_format(chat, reply, reward):
     example = Call(name="reason", inputs={"choices": []}, outputs={"answer": "Ines"})
     assert (
         grpo.reward(
-            ChatPupil(JOBS["answer"], "sqv-no-antithesis", chat, Settings()), example, reply.format(think=think)
+            ChatStudent(JOBS["answer"], "sqv-no-antithesis", chat, Settings()), example, reply.format(think=think)
         )
         == reward
     )

@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 import veridic
-from veridic.cli import compiling
-from veridic.train.plan import plan_compile
+from veridic.train.compile.plan import plan_compile
 
 from support.labelled import labelled
 from support.readers import field
@@ -79,8 +78,10 @@ def test_a_compiles_progress_never_passes_an_estimate_that_was_too_low(compile_,
         return replace(plan_compile(*arguments, **named), scoring_calls=2, search_calls=1)
 
     shown = []
-    monkeypatch.setattr(compiling, "plan_compile", hopeful)
-    monkeypatch.setattr(compiling, "progress_bar", lambda title: nullcontext(lambda *counts: shown.append(counts)))
+    monkeypatch.setattr("veridic.train.compile.task.plan_compile", hopeful)
+    monkeypatch.setattr(
+        "veridic.cli.terminal.progress_bar", lambda title: nullcontext(lambda *counts: shown.append(counts))
+    )
     _, program = compile_("stance", "--method", "grounded", rows=labelled("stance", 24))
     calls = program["optimizer"]["calls"]
     assert calls > 3 and shown[-1] == (calls, calls)

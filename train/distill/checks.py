@@ -1,4 +1,4 @@
-"""Who the student is, and whether this teacher can teach it. All that can be refused is refused before any call."""
+"""Who the student is, and whether this teacher can teach it. Bad options are refused before any call."""
 
 from pathlib import Path
 
@@ -10,12 +10,12 @@ from veridic.jobs import Job
 from veridic.models.weights.lora import Lora
 from veridic.settings import DEFAULT_MODEL, Settings
 from veridic.train.distill.noise import NOISE
-from veridic.train.distill.reader_students import READER_PUPILS, ReaderPupil, teachable_readers
+from veridic.train.distill.reader_students import READER_STUDENTS, ReaderStudent, teachable_readers
 from veridic.train.distill.recipe import GOLD, NOISE_MAKERS, Recipe
-from veridic.train.distill.students import ChatPupil, Pupil
+from veridic.train.distill.students import ChatStudent, TrainableStudent
 
 
-def pupil_of(recipe: Recipe, job: Job) -> tuple[Pupil, Settings, Lora | None]:
+def student_of(recipe: Recipe, job: Job) -> tuple[TrainableStudent, Settings, Lora | None]:
     """The student, the settings that run it as it is now, and the adapter that it goes on from."""
     given = recipe.settings
     model, readers = given.model and str(given.model).removeprefix("hf:"), teachable_readers(job, job.default)
@@ -37,22 +37,22 @@ def pupil_of(recipe: Recipe, job: Job) -> tuple[Pupil, Settings, Lora | None]:
     method = str(settings.method)
     program_options(job, method, settings)
     if not job.method(method).uses_readers(settings):
-        return ChatPupil(job, method, str(settings.model or DEFAULT_MODEL), settings), settings, start
+        return ChatStudent(job, method, str(settings.model or DEFAULT_MODEL), settings), settings, start
     model = model or (start.base if start else readers[0])
     if start and not start.is_for(model):
         raise UsageError(f"{given.adapter} is an adapter for {start.base}, not {model}. Drop --student.")
-    return READER_PUPILS[job.name](job, method, model, settings, start), settings, start
+    return READER_STUDENTS[job.name](job, method, model, settings, start), settings, start
 
 
-def teacher_of(recipe: Recipe, job: Job, pupil: Pupil) -> Settings | Path | None:
-    """With its method: its program's, or else the student's, or for a reader's chat teacher the plain one."""
+def teacher_of(recipe: Recipe, job: Job, student: TrainableStudent) -> Settings | Path | None:
+    """The teacher, with a method: its program's, or else the student's. A chat model teaches a reader with `direct`."""
     teacher = recipe.teacher
     if not isinstance(teacher, Settings):
         return teacher
     if teacher.program:
         return with_program(job, teacher, open_program(teacher.program, teacher.method))
-    is_plain = isinstance(pupil, ReaderPupil) and (teacher.model or teacher.base_url)
-    return teacher.model_copy(update={"method": teacher.method or ("direct" if is_plain else pupil.method)})
+    is_plain = isinstance(student, ReaderStudent) and (teacher.model or teacher.base_url)
+    return teacher.model_copy(update={"method": teacher.method or ("direct" if is_plain else student.method)})
 
 
 def noise_maker(recipe: Recipe, job: Job) -> str:
@@ -68,21 +68,21 @@ def noise_maker(recipe: Recipe, job: Job) -> str:
     return recipe.noise
 
 
-def check_teaching(recipe: Recipe, job: Job, pupil: Pupil, taught: str | None) -> None:
+def check_teaching(recipe: Recipe, job: Job, student: TrainableStudent, taught: str | None) -> None:
     """`taught` is the teacher's method; None for a file, whose traces say theirs."""
     if recipe.hint and not _is_chat_model(recipe.teacher, job):
         raise UsageError("Only a chat model can take a hint. Drop --hint.")
-    is_reader, (signature, *others) = isinstance(pupil, ReaderPupil), pupil.signatures.values()
-    if is_reader or taught in (None, pupil.method):
+    is_reader, (signature, *others) = isinstance(student, ReaderStudent), student.signatures.values()
+    if is_reader or taught in (None, student.method):
         return
     if others:
-        raise UsageError(f"{pupil.method} makes several calls, and needs a teacher that runs it too, not {taught}.")
+        raise UsageError(f"{student.method} makes several calls, and needs a teacher that runs it too, not {taught}.")
     steps = taught in ("sqv", job.default)  # A reduced format lacks parts of every other.
     if ("think" in signature.output_fields and not steps) or (
         len(signature.output_fields) > 1 and taught in (GOLD, "direct")
     ):
         fix = "Use --method direct, or another teacher."
-        raise UsageError(f"A teacher that gives {taught} does not write the reasoning of {pupil.method}. {fix}")
+        raise UsageError(f"A teacher that gives {taught} does not write the reasoning of {student.method}. {fix}")
 
 
 def _is_chat_model(teacher: object, job: Job) -> bool:

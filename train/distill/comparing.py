@@ -4,15 +4,23 @@ from collections.abc import Sequence
 
 from veridic.eval.benchmarks.base import Row
 from veridic.eval.comparison import Scored, compare
+from veridic.eval.measures import TRAJECTORY_RATES
 from veridic.eval.summary import summarise
 from veridic.jobs import Job
 from veridic.metrics.intervals import Estimate
 from veridic.train.distill.teachers import is_confident
-from veridic.train.findings import kept_metrics
 from veridic.types import Result
 
-GAIN = "gain"
+GAIN, UNSUPPORTED = "gain", "unsupported_statements"
+_COSTS = ("error_rate", "calls_per_row", "input_tokens_per_row", "output_tokens_per_row")
 _MOSTLY_FRESH = 0.1  # The share of cached calls up to which seconds still tell the cost.
+
+
+def kept_metrics(scored: Scored) -> dict[str, Estimate]:
+    """Those that are stored and printed. Seconds are not: cached calls would falsify them."""
+    metrics = scored.summary.metrics
+    names = [scored.summary.headline, "accuracy", "calibration_error", *TRAJECTORY_RATES, UNSUPPORTED, *_COSTS]
+    return {name: metrics[name] for name in names if name in metrics}
 
 
 def labelled_by(teacher: Sequence[Result], least: float) -> list[Row]:

@@ -1,11 +1,11 @@
 """What the stages of one distillation share."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from veridic.batch.reporter import Reporter
 from veridic.batch.runner import Runner
 from veridic.compiled.student import student_in
 from veridic.errors import UsageError
@@ -14,36 +14,27 @@ from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.files import OR_FORCE
 from veridic.jobs import job_named
 from veridic.settings import Settings
-from veridic.train.distill.checks import pupil_of, teacher_of
-from veridic.train.distill.reader_students import ReaderPupil
+from veridic.train.distill.checks import student_of, teacher_of
+from veridic.train.distill.reader_students import ReaderStudent
 from veridic.train.distill.recipe import Recipe
-from veridic.train.distill.sources import divided, division, source_rows
+from veridic.train.distill.sources import source_rows, split_level, split_rows
 from veridic.train.distill.workspace import Workspace
 from veridic.types import Result
 
 
-@dataclass(frozen=True)
-class Voice:
-    """How a front end shows what happens."""
-
-    say: Callable[[str], None]
-    bar: Callable[[str], AbstractContextManager[Callable[..., None]]]
-    troubles: Callable[[Sequence[Result]], None]
-
-
 class Distillation:
-    def __init__(self, recipe: Recipe, voice: Voice) -> None:
-        self.voice, self.job = voice, job_named(recipe.job)
+    def __init__(self, recipe: Recipe, reporter: Reporter) -> None:
+        self.reporter, self.job = reporter, job_named(recipe.job)
         self.work, self.seed = Workspace(recipe.output, recipe.force), recipe.training.seed
-        self.pupil, self.base, self.start = pupil_of(recipe, self.job)
-        self.recipe = replace(recipe, teacher=teacher_of(recipe, self.job, self.pupil))
+        self.student, self.base, self.start = student_of(recipe, self.job)
+        self.recipe = replace(recipe, teacher=teacher_of(recipe, self.job, self.student))
 
     @cached_property
     def parts(self) -> tuple[str, list[list[Row]]]:
-        """What sets them apart, and the rows to learn from, to compare on and to calibrate on."""
-        rows, sets = source_rows(self.recipe, self.job), 1 + isinstance(self.pupil, ReaderPupil)
-        apart = division(rows, self.job)
-        return apart, [*divided(rows, self.job, apart, self.recipe.aside, sets, self.learned_before()), []][:3]
+        """The level of the split, and its three parts: the rows to learn from, to compare on and to calibrate on."""
+        rows, sets = source_rows(self.recipe, self.job), 1 + isinstance(self.student, ReaderStudent)
+        apart = split_level(rows, self.job)
+        return apart, [*split_rows(rows, self.job, apart, self.recipe.aside, sets, self.learned_before()), []][:3]
 
     def may_replace(self, differing: str) -> None:
         """Raises if the folder holds a finished student, which these options did not make."""
@@ -60,9 +51,9 @@ class Distillation:
         return Runner(self.job, self.recipe.teacher)
 
     def results(self, title: str, runner: Runner, rows: Sequence[Row]) -> list[Result]:
-        with self.voice.bar(title) as progress:
+        with self.reporter.bar(title) as progress:
             results = self.work.results(runner, rows, progress)
-        self.voice.troubles(results)
+        self.reporter.troubles(results)
         return results
 
     def credit(self) -> str:

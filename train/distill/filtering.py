@@ -13,12 +13,12 @@ from veridic.programs.answer.sqv import is_well_formed
 from veridic.train.distill.noise import CONTEXT_KINDS
 from veridic.train.distill.recipe import Recipe
 from veridic.train.distill.sources import hashes_of
-from veridic.train.distill.students import ChatPupil, Pupil
+from veridic.train.distill.students import ChatStudent, TrainableStudent
 from veridic.train.distill.teachers import Call, is_confident
 from veridic.train.hinting import mentions_hint
 from veridic.types import Result
 
-_RARE = 0.1  # Of the largest group. Cutting all to a group below this would leave too little.
+_RARE = 0.1  # A group below this share of the largest is too small for the others to be cut down to it.
 
 
 @dataclass
@@ -31,23 +31,28 @@ class Filtered:
 
 
 def filtered(
-    traces: Sequence[Result], job: Job, pupil: Pupil, recipe: Recipe, is_aside: Callable[[Row], bool], hinted: bool
+    traces: Sequence[Result],
+    job: Job,
+    student: TrainableStudent,
+    recipe: Recipe,
+    is_aside: Callable[[Row], bool],
+    hinted: bool,
 ) -> Filtered:
     """A file of traces may have some on the rows that were kept aside."""
     found, groups, seen = Filtered(), defaultdict(list), set()
     for trace in traces:
-        fault, lessons, key = _fault(trace, job, recipe.min_confidence), [], ""
+        fault, examples, key = _fault(trace, job, recipe.min_confidence), [], ""
         if not fault:
             row = job.inputs.read(trace.input)
-            key, lessons = row_hash(row), pupil.lessons(trace, row)
-            fault = _fault_in(lessons, pupil, recipe.training.max_length, hinted)
+            key, examples = row_hash(row), student.examples(trace, row)
+            fault = _fault_in(examples, student, recipe.training.max_length, hinted)
         if not fault and (key in seen or is_aside(trace.input)):
             fault = "a repeat" if key in seen else "kept aside"
         if fault:
             found.dropped[fault] += 1
         else:
             seen.add(key)
-            groups[_group(trace)].append((trace, lessons))
+            groups[_group(trace)].append((trace, examples))
     largest, verdicts = max(map(len, groups.values()), default=0), Counter[str | None]()
     share = min((len(group) for group in groups.values() if len(group) >= _RARE * largest), default=0)
     for name, group in sorted(groups.items()):
@@ -56,7 +61,7 @@ def filtered(
         found.dropped["beyond an even share"] += len(group) - len(kept)
         found.rows += [key for trace, _ in kept for key in hashes_of(trace.input, job)]
         verdicts.update(trace.verdict for trace, _ in kept)
-        found.examples += {digest(call.model_dump()): call for _, lessons in kept for call in lessons}.values()
+        found.examples += {digest(call.model_dump()): call for _, examples in kept for call in examples}.values()
     found.rare = [
         verdict for verdict in job.verdicts if verdicts[verdict] < _RARE * max(found.kept.values(), default=0)
     ]
@@ -78,18 +83,18 @@ def _fault(trace: Result, job: Job, least: float) -> str | None:
     return None if is_confident(trace, least) else "unlabelled and below --min-confidence"
 
 
-def _fault_in(lessons: Sequence[Call], pupil: Pupil, max_length: int, hinted: bool) -> str | None:
-    if not lessons:
+def _fault_in(examples: Sequence[Call], student: TrainableStudent, max_length: int, hinted: bool) -> str | None:
+    if not examples:
         return "with nothing for this student's stages"
-    for call in lessons:
-        signature = pupil.signatures[call.name]
-        needed = signature.output_fields if isinstance(pupil, ChatPupil) else ()  # A reader can do with a verdict.
+    for call in examples:
+        signature = student.signatures[call.name]
+        needed = signature.output_fields if isinstance(student, ChatStudent) else ()  # A reader can do with a verdict.
         if not all(call.outputs.get(name) for name in needed) or (
             "think" in call.outputs and not is_well_formed(call.outputs["think"], signature.instructions)
         ):
             return "not well formed"
         if hinted and mentions_hint(call.outputs):
             return "mentioning the hint"
-        if not pupil.fits(call, max_length):
+        if not student.fits(call, max_length):
             return "longer than --max-length or the student's window"
     return None

@@ -11,7 +11,7 @@ from veridic.metrics.answers import string_match
 from veridic.models.prompts.adapter import CompactAdapter, UnreadableReply
 from veridic.programs.answer.sqv import is_well_formed
 from veridic.train.distill.recipe import Training
-from veridic.train.distill.students import ChatPupil, Pupil
+from veridic.train.distill.students import ChatStudent, TrainableStudent
 from veridic.train.distill.teachers import Call
 from veridic.train.loop import Progress
 
@@ -19,15 +19,15 @@ _SAMPLES = 4  # Of each prompt.
 _SLOWER = 0.05  # Than the supervised training's learning rate.
 
 
-def check(training: Training, pupil: Pupil) -> None:
-    if training.grpo_steps and not (isinstance(pupil, ChatPupil) and len(pupil.signatures) == 1):
+def check(training: Training, student: TrainableStudent) -> None:
+    if training.grpo_steps and not (isinstance(student, ChatStudent) and len(student.signatures) == 1):
         raise UsageError("--grpo-steps is for a chat student that makes one call, as in direct, cot or sqv.")
     if training.grpo_steps and not find_spec("trl"):
         raise UsageError("--grpo-steps needs trl. Install it with: pip install 'veridic[grpo]'")
 
 
-def reward(pupil: ChatPupil, example: Call, reply: str) -> float:
-    signature, decision = pupil.signatures[example.name], pupil.job.decision
+def reward(student: ChatStudent, example: Call, reply: str) -> float:
+    signature, decision = student.signatures[example.name], student.job.decision
     try:
         outputs = CompactAdapter().parse(signature, reply)
     except UnreadableReply:
@@ -40,7 +40,12 @@ def reward(pupil: ChatPupil, example: Call, reply: str) -> float:
 
 
 def reinforce(
-    model: Any, pupil: ChatPupil, examples: Sequence[Call], training: Training, checkpointing: bool, progress: Progress
+    model: Any,
+    student: ChatStudent,
+    examples: Sequence[Call],
+    training: Training,
+    checkpointing: bool,
+    progress: Progress,
 ) -> list[float]:
     """Each step's mean reward."""
     from datasets import Dataset
@@ -50,12 +55,16 @@ def reinforce(
     rewards: list[float] = []
 
     def rewarded(completions: list[list[dict[str, str]]], number: list[int], **_: Any) -> list[float]:
-        given = [reward(pupil, examples[n], reply[0]["content"]) for n, reply in zip(number, completions, strict=True)]
+        given = [
+            reward(student, examples[n], reply[0]["content"]) for n, reply in zip(number, completions, strict=True)
+        ]
         rewards.append(sum(given) / len(given))
         progress(len(rewards), training.grpo_steps, f"reward {rewards[-1]:.2f}")
         return given
 
-    prompts = Dataset.from_list([{"prompt": pupil.messages(each)[:-1], "number": n} for n, each in enumerate(examples)])
+    prompts = Dataset.from_list(
+        [{"prompt": student.messages(each)[:-1], "number": n} for n, each in enumerate(examples)]
+    )
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore", category=FutureWarning):
         options = GRPOConfig(
             scratch,
@@ -64,17 +73,17 @@ def reinforce(
             num_generations=_SAMPLES,
             per_device_train_batch_size=1,
             gradient_accumulation_steps=_SAMPLES,
-            max_completion_length=min(training.max_length, 2 * max(pupil.length(each)[1] for each in examples)),
+            max_completion_length=min(training.max_length, 2 * max(student.length(each)[1] for each in examples)),
             chat_template_kwargs={"enable_thinking": False},
             gradient_checkpointing=checkpointing,
-            use_cpu=pupil.device.type == "cpu",
-            bf16=pupil.dtype.itemsize == 2,
+            use_cpu=student.device.type == "cpu",
+            bf16=student.dtype.itemsize == 2,
             seed=training.seed,
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,
         )
-        trainer = GRPOTrainer(model, rewarded, options, prompts, processing_class=pupil.tokenizer)
+        trainer = GRPOTrainer(model, rewarded, options, prompts, processing_class=student.tokenizer)
         trainer.remove_callback(PrinterCallback)
         trainer.train()
     return rewards

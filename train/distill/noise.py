@@ -19,15 +19,15 @@ from veridic.programs.questions import wants_yes_or_no
 from veridic.programs.verify.grounded import SHORT_WORDS
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 from veridic.text.words import occurs, words
-from veridic.train.distill.makers import ByCode, ByTeacher, Fact, Maker, details_in, swapped
+from veridic.train.distill.noise_makers import ByCode, ByTeacher, Fact, Maker, details_in, swapped
 
 CONTEXT_KINDS = ("clean", "counterfactual", CONFLICT, UNANSWERABLE)
 Made = TypeVar("Made")
 
 
 @dataclass
-class Workshop:
-    """What one row is made with. Where the teacher's work fails its check, code has a try."""
+class RowMakers:
+    """What makes one row's variants. If the teacher's attempt fails its check, code makes the next."""
 
     code: ByCode
     teacher: ByTeacher | None
@@ -60,11 +60,11 @@ def with_noise(
     code = ByCode([*filter(None, map(fact_of, rows)), *details], seed)
 
     def make(part: Sequence[Row], row: Row) -> tuple[list[Row], int]:
-        shop = Workshop(code, ByTeacher() if by_teacher else None, part, random.Random(f"{seed} {row}"))
+        makers = RowMakers(code, ByTeacher() if by_teacher else None, part, random.Random(f"{seed} {row}"))
         source = row | {"source_row": row_hash(inputs.read(row))}
-        made = list(variants(source, fact, shop)) if (fact := fact_of(row)) else []
+        made = list(variants(source, fact, makers)) if (fact := fact_of(row)) else []
         progress()
-        return made, shop.redone
+        return made, makers.redone
 
     noisy, counts = [], Counter[str]()
     for part in parts:
@@ -91,8 +91,11 @@ def _stated_answer(row: Row) -> Fact | None:
     return fact if fact.is_in(*texts) and not (fact.is_in(question) or wants_yes_or_no(question)) else None
 
 
-def _contexts(row: Row, fact: Fact, shop: Workshop) -> Iterator[Row]:
-    """All four kinds or none. Each has as many passages, two of them alike, so that only their words tell the kind."""
+def _contexts(row: Row, fact: Fact, makers: RowMakers) -> Iterator[Row]:
+    """A variant of each of the four kinds, or none at all.
+
+    All have the same number of passages, two of which are near copies, so that the layout does not give the kind away.
+    """
     texts = _texts(row)
     holders, rest = ([text for text in texts if fact.is_in(text) == holds] for holds in (True, False))
     whole, first = "\n".join(texts), holders[0]
@@ -101,37 +104,43 @@ def _contexts(row: Row, fact: Fact, shop: Workshop) -> Iterator[Row]:
         return fact.differs_from(rival) and not occurs(rival, whole)
 
     choices = AnswerInputs.read(row).choices
-    rival = next(filter(is_new, choices), None) if choices else shop.made(lambda by: by.rival(whole, fact), is_new)
+    rival = next(filter(is_new, choices), None) if choices else makers.made(lambda by: by.rival(whole, fact), is_new)
     if not rival:
         return
 
     def gives_rival(passages: list[str]) -> bool:
         return occurs(rival, passages[0]) and not fact.is_in(*passages)
 
-    silent = shop.made(lambda by: [by.without(text, fact) for text in holders], lambda made: not fact.is_in(*made))
-    rewrite = shop.made(lambda by: [by.supporting(first, fact, rival)], gives_rival)
-    altered = shop.made(lambda by: [by.afresh(text, fact, rival) for text in holders], gives_rival)
-    drawn = (_texts(other)[0] for other in shop.draw.sample(shop.others, min(len(shop.others), 20)) if _texts(other))
-    strangers = [text for text in drawn if not (fact.is_in(text) or occurs(rival, text) or text in texts)]
-    if not (silent and rewrite and altered and (strangers or all(silent))):
+    silent = makers.made(lambda by: [by.without(text, fact) for text in holders], lambda made: not fact.is_in(*made))
+    rewrite = makers.made(lambda by: [by.supporting(first, fact, rival)], gives_rival)
+    altered = makers.made(lambda by: [by.afresh(text, fact, rival) for text in holders], gives_rival)
+    drawn = (
+        _texts(other)[0] for other in makers.draw.sample(makers.others, min(len(makers.others), 20)) if _texts(other)
+    )
+    unrelated = [text for text in drawn if not (fact.is_in(text) or occurs(rival, text) or text in texts)]
+    if not (silent and rewrite and altered and (unrelated or all(silent))):
         return
-    silent, rest = [text or strangers[-1] for text in silent], rest or strangers[:1]
+    silent, rest = [text or unrelated[-1] for text in silent], rest or unrelated[:1]
     kinds = {
-        "clean": ([*holders, _twin(first, fact, shop)], ANSWERED, list(fact.answers)),
-        "counterfactual": ([*altered, _twin(altered[0], Fact(fact.question, (rival,)), shop)], ANSWERED, [rival]),
+        "clean": ([*holders, _near_copy(first, fact, makers)], ANSWERED, list(fact.answers)),
+        "counterfactual": (
+            [*altered, _near_copy(altered[0], Fact(fact.question, (rival,)), makers)],
+            ANSWERED,
+            [rival],
+        ),
         CONFLICT: ([*holders, *rewrite], CONFLICT, None),
-        UNANSWERABLE: ([*silent, _twin(silent[0], fact, shop)], UNANSWERABLE, None),
+        UNANSWERABLE: ([*silent, _near_copy(silent[0], fact, makers)], UNANSWERABLE, None),
     }
     for kind, (own, label, reference) in kinds.items():
-        context = shop.draw.sample([*own, *rest], len(own) + len(rest))
+        context = makers.draw.sample([*own, *rest], len(own) + len(rest))
         rivals = {"rivals": [fact.answers[0], rival]} if label == CONFLICT else {}
         yield _variant(row, kind, context=context, label=label, reference=reference, **rivals)
 
 
-def _twin(passage: str, fact: Fact, shop: Workshop) -> str:
+def _near_copy(passage: str, fact: Fact, makers: RowMakers) -> str:
     """`passage` with a detail changed that has no bearing on `fact`."""
-    for detail in details_in(shop.code.without(passage, fact)):
-        other = shop.code.rival(passage, Fact("", (detail,)))
+    for detail in details_in(makers.code.without(passage, fact)):
+        other = makers.code.rival(passage, Fact("", (detail,)))
         twin = swapped(passage, detail, other)
         told = [[text.count(mention) for mention in fact.mentions] for text in (passage, twin)]
         if other and not (occurs(detail, fact.question) or fact.is_in(other)) and told[0] == told[1]:
@@ -140,7 +149,7 @@ def _twin(passage: str, fact: Fact, shop: Workshop) -> str:
 
 
 def _checkable_part(row: Row) -> Fact | None:
-    """Of a correct answer: all of a short one, or else a name or figure that the context has too."""
+    """What to falsify in a correct answer: all of a short one, or else a name or figure that the context has too."""
     given, whole = VerifyInputs.read(row), "\n".join(_texts(row))
     answer, question = given.answer.strip(), given.question.strip()
     is_short = question and len(words(answer)) <= SHORT_WORDS and not wants_yes_or_no(question)
@@ -149,8 +158,8 @@ def _checkable_part(row: Row) -> Fact | None:
     return Fact(question or answer, (part,)) if part and row["label"] == "correct" else None
 
 
-def _wrong_answers(row: Row, fact: Fact, shop: Workshop) -> Iterator[Row]:
-    """The row and one twin, so that the verdicts stay even. Half take their error from inside the context."""
+def _wrong_answers(row: Row, fact: Fact, makers: RowMakers) -> Iterator[Row]:
+    """The row and one wrong copy, so that the verdicts stay even. Half take their error from inside the context."""
     whole, answer = "\n".join(_texts(row)), str(row["answer"])
 
     def wrong(inside: bool) -> str | None:
@@ -164,9 +173,9 @@ def _wrong_answers(row: Row, fact: Fact, shop: Workshop) -> Iterator[Row]:
                 and not (changed == answer or stated or gold)
             )
 
-        return shop.made(lambda by: by.rival(whole, fact, inside=inside), is_sound)
+        return makers.made(lambda by: by.rival(whole, fact, inside=inside), is_sound)
 
-    for inside in shop.draw.sample([True, False], 2):
+    for inside in makers.draw.sample([True, False], 2):
         if rival := wrong(inside):
             changed = swapped(answer, fact.answers[0], rival)
             yield _variant(row, "clean")

@@ -27,13 +27,13 @@ from veridic.reader.tokens import TEXT, Tokens, vocabulary_in
 from veridic.reader.wording import wording_in
 from veridic.settings import Settings
 from veridic.text.lines import lines_of
-from veridic.train.distill.readings import READINGS
-from veridic.train.distill.students import Pupil
+from veridic.train.distill.reader_examples import READER_EXAMPLES
+from veridic.train.distill.students import TrainableStudent
 from veridic.train.distill.teachers import Call
 from veridic.types import Result
 
 
-class ReaderPupil(Pupil):
+class ReaderStudent(TrainableStudent):
     """It reads no prompt, and gets a calibration of its own."""
 
     def __init__(self, job: Job, method: str, model: str, settings: Settings, start: Lora | None) -> None:
@@ -42,14 +42,14 @@ class ReaderPupil(Pupil):
         with loading(self.files.name):
             self.config = config_in(self.files.folder)
 
-    def lessons(self, trace: Result, row: Inputs) -> list[Call]:
-        return list(READINGS[type(self.program)](self.program, row, trace))
+    def examples(self, trace: Result, row: Inputs) -> list[Call]:
+        return list(READER_EXAMPLES[type(self.program)](self.program, row, trace))
 
-    def served(self, taught: set[str]) -> list[str]:
+    def adapted_stages(self, taught: set[str]) -> list[str]:
         return [stage_key(self.signatures[name]) for name in sorted(taught)]
 
 
-class EncoderPupil(ReaderPupil):
+class EncoderStudent(ReaderStudent):
     """Trained on the encoder that will read. Its heads, if it has any, stay as they are."""
 
     targets = ("dense", "key_proj", "query_proj", "value_proj")
@@ -72,11 +72,11 @@ class EncoderPupil(ReaderPupil):
         own.encoder.deberta.encoder.float()
         own.encoder.deberta.checkpointing = checkpointing
         part: Any = weights.moved(own, self.device).adapted_part
-        part.outputs = own.outputs  # peft's wrapper hands it on.
+        part.outputs = own.outputs  # So that `loss` can call it through peft's wrapper.
         return part
 
 
-class StancePupil(EncoderPupil):
+class StanceStudent(EncoderStudent):
     task, auto_class = "SEQ_CLS", AutoModelForSequenceClassification
 
     def queries(self, call: Call) -> list[Query]:
@@ -90,7 +90,7 @@ class StancePupil(EncoderPupil):
         return against([*stance.SIDES, "neutral"], odds, call.outputs["stance"], call.scores)
 
 
-class VerifyPupil(EncoderPupil):
+class VerifyStudent(EncoderStudent):
     task, auto_class = None, AutoModel
 
     def queries(self, call: Call) -> list[Query]:
@@ -114,7 +114,7 @@ class VerifyPupil(EncoderPupil):
         return loss + binary_loss(faults, marked[in_answer].float())
 
 
-class SpecialistPupil(ReaderPupil):
+class SpecialistStudent(ReaderStudent):
     def __init__(self, job: Job, method: str, model: str, settings: Settings, start: Lora | None) -> None:
         super().__init__(job, method, model, settings, start)
         readers = job.method(method).specialists
@@ -124,8 +124,8 @@ class SpecialistPupil(ReaderPupil):
         with loading(self.files.name):
             self.tokenizer = tokenizer_in(self.files.folder)
 
-    def lessons(self, trace: Result, row: Inputs) -> list[Call]:
-        return [call for call in super().lessons(trace, row) if call.name in self._kinds]
+    def examples(self, trace: Result, row: Inputs) -> list[Call]:
+        return [call for call in super().examples(trace, row) if call.name in self._kinds]
 
     def length(self, call: Call) -> tuple[int, int]:
         return reading_of(self._kinds[call.name]).learnable_length(self.tokenizer, defused(call.inputs)), 0
@@ -138,14 +138,18 @@ class SpecialistPupil(ReaderPupil):
         (reply,), loaded = call.outputs.values(), specialist_weights.Weights(model, self.tokenizer)
         return reading_of(self._kinds[call.name]).loss(loaded, defused(call.inputs), reply, call.scores)
 
-    def served(self, taught: set[str]) -> list[str]:
-        """Those that were taught, and any that scores answers to the same prompt."""
+    def adapted_stages(self, taught: set[str]) -> list[str]:
+        """The stages that were taught, and any other that scores answers to the same prompt."""
         prompts = {getattr(self._kinds[name], "prompt", name) for name in taught}
         alike = [name for name, kind in self._kinds.items() if getattr(kind, "prompt", name) in prompts]
         return [stage_key(self.signatures[name]) for name in alike]
 
 
-READER_PUPILS: dict[str, type[ReaderPupil]] = {"answer": SpecialistPupil, "verify": VerifyPupil, "stance": StancePupil}
+READER_STUDENTS: dict[str, type[ReaderStudent]] = {
+    "answer": SpecialistStudent,
+    "verify": VerifyStudent,
+    "stance": StanceStudent,
+}
 _TEACHABLE_SPECIALISTS = ("find", "read", "pick")
 
 

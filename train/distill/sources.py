@@ -22,7 +22,7 @@ from veridic.train.distill.recipe import Recipe
 log = logging.getLogger(__name__)
 
 FEWEST_ROWS = 8
-DIVISIONS = ("passage", "context", "row")
+SPLIT_LEVELS = ("passage", "context", "row")
 _ASIDE_SHARE, _MOST_ASIDE = 0.2, 150
 
 
@@ -62,26 +62,26 @@ def source_rows(recipe: Recipe, job: Job) -> list[Row]:
 
 
 def hashes_of(row: Row, job: Job) -> set[str]:
-    """Of the row, and of the one that it is a noisy variant of."""
+    """The row's hash, and for a noisy variant also that of its source row."""
     return {row_hash(job.inputs.read(row)), *filter(None, [row.get("source_row")])}
 
 
-def ties_of(row: Row, job: Job, apart: str) -> set[str]:
-    """What keeps rows on one side of a division that sets them `apart` by one of `DIVISIONS`."""
+def split_keys(row: Row, job: Job, apart: str) -> set[str]:
+    """Rows that share a key stay on the same side of a split. `apart` is one of `SPLIT_LEVELS`."""
     texts = [passage.text for passage in passages_of(row[job.decision.evidence])]
     if apart == "row":
         return hashes_of(row, job)
-    ties = [sorted(texts)] if apart == "context" else [*texts, *([[row["article"]]] if row.get("article") else [])]
-    return {digest(tie)[:16] for tie in ties or [""]}
+    keys = [sorted(texts)] if apart == "context" else [*texts, *([[row["article"]]] if row.get("article") else [])]
+    return {digest(key)[:16] for key in keys or [""]}
 
 
-def division(rows: Sequence[Row], job: Job) -> str:
-    """The strictest one under which no group has most of the rows."""
-    sizes = ((apart, Counter(linked(ties_of(row, job, apart) for row in rows))) for apart in DIVISIONS)
-    return next((apart for apart, counts in sizes if max(counts.values()) <= len(rows) / 2), DIVISIONS[-1])
+def split_level(rows: Sequence[Row], job: Job) -> str:
+    """The strictest level at which no group of linked rows holds more than half of them."""
+    sizes = ((apart, Counter(linked(split_keys(row, job, apart) for row in rows))) for apart in SPLIT_LEVELS)
+    return next((apart for apart, counts in sizes if max(counts.values()) <= len(rows) / 2), SPLIT_LEVELS[-1])
 
 
-def divided(
+def split_rows(
     rows: Sequence[Row], job: Job, apart: str, count: int | None, parts: int, learned: set[str]
 ) -> list[list[Row]]:
     """The rows to learn from, and `parts` sets of about `count` others, none of which is `learned` already.
@@ -90,7 +90,7 @@ def divided(
     """
     count = min(round(_ASIDE_SHARE * len(rows)), _MOST_ASIDE) if count is None else count
     families = defaultdict(list)
-    for family, row in zip(linked(ties_of(row, job, apart) for row in rows), rows, strict=True):
+    for family, row in zip(linked(split_keys(row, job, apart) for row in rows), rows, strict=True):
         families[family].append(row)
     new = (family for family in families.values() if all(not hashes_of(row, job) & learned for row in family))
     left = sorted(new, key=lambda family: not any(row["label"] for row in family))

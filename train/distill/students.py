@@ -1,4 +1,4 @@
-"""What a student is, and the chat model as one. Each learns the very input that it will get."""
+"""What training needs of a student, and the chat model as one. It learns exactly the inputs that it will get in use."""
 
 import re
 import warnings
@@ -21,16 +21,16 @@ from veridic.models.prompts.markup import defused
 from veridic.models.transports.hosted import is_hosted
 from veridic.models.weights.hub import ModelFiles
 from veridic.settings import Settings
-from veridic.train.distill.lessons import lessons_in
+from veridic.train.distill.chat_examples import chat_examples
 from veridic.train.distill.teachers import Call
 from veridic.types import Result
 
 
-class Pupil(ABC):
-    """A student before and during its training."""
+class TrainableStudent(ABC):
+    """A model before and during its training. Once trained, it is described by a `compiled.student.Student`."""
 
-    task: str | None  # In peft's words, as the next is.
-    targets: str | tuple[str, ...] = "all-linear"
+    task: str | None  # peft's `task_type`.
+    targets: str | tuple[str, ...] = "all-linear"  # peft's `target_modules`.
     auto_class: Any
     config: Any
     dtype = torch.float32
@@ -39,10 +39,11 @@ class Pupil(ABC):
         self.job, self.method, self.program = job, method, job.method(method).build()
         self.signatures = {name: stage.signature for name, stage in self.program.named_predictors()}
         self.files, self.device = ModelFiles(model), pick_device(settings.device)
-        self.multiplies_in = training_dtype(self.device, settings.precision)
+        self.compute_dtype = training_dtype(self.device, settings.precision)
 
     @abstractmethod
-    def lessons(self, trace: Result, row: Inputs) -> list[Call]: ...
+    def examples(self, trace: Result, row: Inputs) -> list[Call]:
+        """The calls that this student should learn from a trace."""
 
     @abstractmethod
     def length(self, call: Call) -> tuple[int, int]:
@@ -57,7 +58,7 @@ class Pupil(ABC):
 
     @staticmethod
     def checkpointed(model: Any, checkpointing: bool) -> Any:
-        """For a model of transformers'."""
+        """A transformers model, with gradient checkpointing if that is asked for and supported."""
         if checkpointing and model.supports_gradient_checkpointing:
             with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Its new name is not in all of v5.
                 model.gradient_checkpointing_enable({"use_reentrant": False})
@@ -69,7 +70,7 @@ class Pupil(ABC):
         except RowError:
             return False
 
-    def served(self, taught: set[str]) -> list[str]:
+    def adapted_stages(self, taught: set[str]) -> list[str]:
         """The stages that the adapter is for, if not all."""
         return []
 
@@ -82,7 +83,7 @@ class Pupil(ABC):
         ]
 
 
-class ChatPupil(Pupil):
+class ChatStudent(TrainableStudent):
     task, auto_class = "CAUSAL_LM", AutoModelForCausalLM
 
     def __init__(self, job: Job, method: str, model: str, settings: Settings) -> None:
@@ -94,7 +95,7 @@ class ChatPupil(Pupil):
         self.config, self.tokenizer = chat_config_and_tokenizer(self.files)
         if getattr(self.config, "quantization_config", None):
             raise UsageError(f"{model} is quantised, and cannot be trained here. Name its original.")
-        self.dtype = self.multiplies_in
+        self.dtype = self.compute_dtype
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
@@ -119,9 +120,9 @@ class ChatPupil(Pupil):
         opening = self._vocabulary.encode_markup("</think>") if thinks else []
         return prompt, [*opening, *(token for piece in pieces for token in self._vocabulary.encode(piece)), self._end]
 
-    def lessons(self, trace: Result, row: Inputs) -> list[Call]:
-        lessons = lessons_in(trace, row, self.program, self.job, self.method)
-        return [call for call in lessons if call.name in self.signatures]
+    def examples(self, trace: Result, row: Inputs) -> list[Call]:
+        examples = chat_examples(trace, row, self.program, self.job, self.method)
+        return [call for call in examples if call.name in self.signatures]
 
     def length(self, call: Call) -> tuple[int, int]:
         prompt, reply = map(len, self.tokens(call))

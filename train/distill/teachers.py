@@ -63,9 +63,8 @@ class _Recorded(dspy.Module):
             shown = {name: given[name] for name in stage.signature.input_fields if name in given}
             written = {name: reply[name] for name in stage.signature.output_fields}
             if getattr(dspy.settings.lm, "reads_data", False) and (scores := reply.get("scores")):
-                written = dict.fromkeys(
-                    written, max(scores, key=scores.get)
-                )  # A reader gives a phrase even for "none".
+                # A reader writes its best phrase even where "no answer" scores higher.
+                written = dict.fromkeys(written, max(scores, key=scores.get))
             fields = to_jsonable_python({"inputs": shown, "outputs": written})
             prediction.steps.append(Call(name=names[id(stage)], **fields))
         return prediction
@@ -78,7 +77,7 @@ def recording(runner: Runner, rows: Sequence[Row], hint: bool) -> Runner:
     program = runner.program.deepcopy()
     reasons = any(len(stage.signature.output_fields) > 1 for stage in program.predictors())
     if (calibration := calibration_of(program)) and (hint or reasons):
-        calibration.anchors = ()  # Or a verdict could be turned against the reasons that were written for it.
+        calibration.anchors = ()  # Debiasing could flip a verdict, which would then contradict its reasons.
     recorder = runner.using(_Recorded(program, job, {key: gold for key, gold in golds.items() if gold}), runner.lm)
     recorder.identity["program"] = digest([recorder.identity["program"], hint and HINT])
     return recorder

@@ -13,43 +13,50 @@ from peft import LoraConfig, get_peft_model
 from veridic.models.weights.linear import narrow
 from veridic.models.weights.lora import CONFIG, HEADS, WEIGHTS, WORDING, Lora
 from veridic.train.distill.recipe import Training
-from veridic.train.distill.students import Pupil
+from veridic.train.distill.students import TrainableStudent
 from veridic.train.distill.teachers import Call
-from veridic.train.loop import Progress, descend
+from veridic.train.loop import Progress, train_steps
 
 
-def adapted(pupil: Pupil, start: Lora | None, training: Training, checkpointing: bool) -> Any:
+def adapted(student: TrainableStudent, start: Lora | None, training: Training, checkpointing: bool) -> Any:
     """The student with a trainable adapter on its linear layers: a new one, or `start`."""
     torch.manual_seed(training.seed)
-    base = pupil.load(checkpointing)
+    base = student.load(checkpointing)
     sizes = {"r": training.rank, "lora_alpha": 2 * training.rank}
-    depth = pupil.config.get_text_config().num_hidden_layers
+    depth = student.config.get_text_config().num_hidden_layers
     frozen = "|".join(map(str, range(depth - (training.layers or depth))))
-    skipped = ["qa_outputs"] * (pupil.task == "QUESTION_ANS") + [rf"\D*\.({frozen})\..*"] * bool(frozen)
-    targets = pupil.targets if isinstance(pupil.targets, str) else list(pupil.targets)
+    skipped = ["qa_outputs"] * (student.task == "QUESTION_ANS") + [rf"\D*\.({frozen})\..*"] * bool(frozen)
+    targets = student.targets if isinstance(student.targets, str) else list(student.targets)
     places = {"target_modules": targets, "exclude_modules": "|".join(skipped) or None}  # A head is trained whole.
-    new = LoraConfig(task_type=pupil.task, **places, **sizes)
+    new = LoraConfig(task_type=student.task, **places, **sizes)
     model = start.wrapped(base, trainable=True) if start else get_peft_model(base, new)
-    if pupil.device.type == "cpu" and pupil.multiplies_in != pupil.dtype:
-        narrow(model, pupil.multiplies_in)
-    return model.train(checkpointing)  # Which only that needs. Dropout is slow on a CPU.
+    if student.device.type == "cpu" and student.compute_dtype != student.dtype:
+        narrow(model, student.compute_dtype)
+    return model.train(checkpointing)  # Only checkpointing needs train mode, whose dropout is slow on a CPU.
 
 
 def train(
-    model: Any, pupil: Pupil, examples: Sequence[Call], training: Training, checkpoint: Path, progress: Progress
+    model: Any,
+    student: TrainableStudent,
+    examples: Sequence[Call],
+    training: Training,
+    checkpoint: Path,
+    progress: Progress,
 ) -> list[float]:
     """Each step's loss. It goes on from `checkpoint`, and leaves its last state there."""
-    in_bfloat16 = pupil.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    in_bfloat16 = student.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
     def loss_of(example: Call) -> torch.Tensor:
-        with torch.autocast(pupil.device.type, torch.bfloat16, enabled=in_bfloat16):
-            return pupil.loss(model, example)
+        with torch.autocast(student.device.type, torch.bfloat16, enabled=in_bfloat16):
+            return student.loss(model, example)
 
-    return descend(model, lambda _: training.learning_rate, _batches(examples, training), loss_of, checkpoint, progress)
+    return train_steps(
+        model, lambda _: training.learning_rate, _batches(examples, training), loss_of, checkpoint, progress
+    )
 
 
 def save(model: Any, base: str, start: Lora | None, folder: Path) -> None:
-    """With the heads and the wording of the adapter that it went on from."""
+    """Write the adapter, and copy the heads and the wording of the one that it started from."""
     config = model.peft_config["default"]
     config.base_model_name_or_path = base  # Not the cache's folder, from which it was loaded.
     if not isinstance(config.target_modules, str):

@@ -81,7 +81,7 @@ class Workspace:
         return [dict(row.columns) for row in rows]
 
     def results(self, runner: Runner, rows: Sequence[Row], progress: Progress) -> list[Result]:
-        """Journalled under all that they depend on, so that no change of the recipe costs an earlier run."""
+        """Run the rows into a file that is named after the runner and the rows, so that no earlier run is lost."""
         output = self.folder / "runs" / f"{digest([runner.identity, rows])[:16]}.jsonl"
         return run_to_file(
             runner, items_of(map(FileRow, rows), runner.job.inputs), output, None, progress, PASSING_FAULTS

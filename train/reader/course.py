@@ -1,4 +1,4 @@
-"""One round's examples, drawn from where the last round stopped, and grouped into steps."""
+"""A course is the list of examples for one round of training. Each source resumes where the last round left it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -53,7 +53,7 @@ def runs_of_words(texts: Iterable[str]) -> set[int]:
 
 
 def held_out(data: Path | None) -> set[int]:
-    """Of the contexts of the rows that fit the calibrations, and of every test row that gives a published figure."""
+    """The word runs that no example may have: those in the contexts of calibration rows and of published test rows."""
     counts = ROWS["answer"] | ROWS["verify"]
     tests = [BENCHMARKS[name].rows("test", data) for name in (*counts, "llm-aggrefact")]
     fitted = [dev_rows(name, count, data) for name, count in counts.items()]
@@ -63,7 +63,7 @@ def held_out(data: Path | None) -> set[int]:
 def drawn(
     sources: Iterable[Source], tokens: int, history: History, vocabulary: Vocabulary, banned: set[int]
 ) -> list[tuple[Example, Tokens]]:
-    """About so many tokens. `history` is moved on. A row comes again only after all others of its source."""
+    """Examples of about `tokens` tokens in all. It updates `history`. A source repeats no row until it has used all."""
     used, course = [source for source in sources if source.share and source.rows], []
     for source in used:
         done = history.drawn.setdefault(source.name, Drawn())

@@ -29,7 +29,7 @@ _USUAL_EXAMPLES = 6
 
 
 class _Adapted(nn.Module):
-    """peft's layer, under its names. That one cannot wrap laid-out weights, and copies its outputs twice."""
+    """A LoRA layer with peft's weight names. peft's own cannot wrap oneDNN weights, and copies its outputs twice."""
 
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
@@ -46,7 +46,7 @@ class _Adapted(nn.Module):
 
 
 class Learner(nn.Module):
-    """The upper `layers` get an adapter. It starts as `start` has it, and in any other layer as no change."""
+    """The upper `layers` get an adapter, with the weights of `start` where it has them, and otherwise zero."""
 
     def __init__(self, base: Path, start: Lora | None, layers: int, device: torch.device) -> None:
         super().__init__()

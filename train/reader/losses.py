@@ -11,7 +11,7 @@ from veridic.reader.tokens import CONTEXT, TEXT, Tokens
 from veridic.train.reader.examples import Example
 
 _SMOOTHING = 0.03
-_USUAL_TOKENS = 25  # A reply of so many counts once, and one of nine times as many, three times.
+_USUAL_TOKENS = 25  # A longer reply weighs more, by the square root of its length over this.
 
 
 def _binary(logits: Tensor, wanted: Tensor | Sequence[bool | None], reduction: str = "mean") -> Tensor:
@@ -34,7 +34,7 @@ def loss_of(example: Example, tokens: Tokens, whole: Tensor, outputs: Tensor, po
 
 
 def _verdict(example: Example, whole: Tensor) -> Tensor:
-    """Among the three of its job."""
+    """Cross-entropy over the three verdicts of the example's job."""
     right = [VERDICTS.index(name) for name in example.verdicts]
     first = right[0] - right[0] % 3
     logs = whole[first : first + 3].log_softmax(0)
@@ -62,7 +62,11 @@ def _faults(example: Example, tokens: Tokens, members: Tensor, outputs: Tensor) 
 
 
 def _ends(example: Example, tokens: Tokens, outputs: Tensor) -> list[Tensor]:
-    """Answers share the mass, which is the first token's if there is none. Each is also a yes or no of its own."""
+    """Two losses on where answers start and end.
+
+    One is a softmax over the context, whose target is shared among the answers, or is the first token if there is none.
+    The other is a yes or no for each token.
+    """
     inside, wanted = tokens.sides == CONTEXT, torch.zeros(len(tokens), 2)
     for own in tokens.within(CONTEXT, example.answers or []):
         wanted[own.nonzero()[[0, -1], 0], [0, 1]] = 1

@@ -47,7 +47,7 @@ def _needed(row: Row) -> list[str]:
 
 
 class Questions:
-    """One set's rows. Unless they are `local`, an answer may need any sentence, so none is cut."""
+    """One set's rows. `local` says that an answer needs only its own sentence, so passages may be cut short."""
 
     def __init__(self, rows: Sequence[Row], *, local: bool) -> None:
         self._rows, self._local = rows, local

@@ -13,15 +13,15 @@ from veridic.models.weights.hub import ModelFiles
 from veridic.models.weights.lora import Lora
 from veridic.reader.tokens import vocabulary_in
 from veridic.reader.wording import BASE
-from veridic.train.loop import Progress, descend
-from veridic.train.reader.checkup import Checkup
+from veridic.train.loop import Progress, train_steps
 from veridic.train.reader.course import History, Score, drawn, held_out, steps_of
 from veridic.train.reader.learner import Learner
 from veridic.train.reader.sources import sources
+from veridic.train.reader.validation import Validation
 from veridic.versioned import read_versioned
 
 HISTORY = "course.json"
-_PACES = {"lora_A": 0.5, "lora_B": 1.0, "heads": 1.5}  # Multiples of the learning rate.
+_RATE_FACTORS = {"lora_A": 0.5, "lora_B": 1.0, "heads": 1.5}  # Multiples of the learning rate.
 _TOKENS_BETWEEN_SCORES = 1_000_000
 
 
@@ -47,7 +47,7 @@ def run(plan: Round, progress: Progress) -> History:
     start = Lora.read(plan.start) if plan.start else None
     vocabulary, before = vocabulary_in(files.folder), history.tokens
     course = drawn(sources(plan.data / "reader"), plan.tokens, history, vocabulary, held_out(plan.data))
-    steps, checkup = steps_of(course, before), Checkup(plan.data, vocabulary)
+    steps, validation = steps_of(course, before), Validation(plan.data, vocabulary)
     name = digest([history.model_dump(), start and start.revision, plan.layers, plan.learning_rate])[:12]
     checkpoint = plan.output / f"checkpoint-{name}.safetensors"
     if checkpoint.exists():
@@ -61,15 +61,15 @@ def run(plan: Round, progress: Progress) -> History:
     def scored(step: int, total: int, note: str) -> None:
         tokens, last = before + (history.tokens - before) * step // total, history.curve[-1:]
         if step == total or not last or last[0].tokens + _TOKENS_BETWEEN_SCORES <= tokens:
-            history.curve.append(Score(tokens=tokens, dev=checkup(learner)))
+            history.curve.append(Score(tokens=tokens, dev=validation(learner)))
             write_whole(plan.output / HISTORY, [history.model_dump_json(indent=1)])
         progress(step, total, f"{note}, dev {history.curve[-1].dev}")
 
     def rate_of(weight: str) -> float:
-        return plan.learning_rate * next(pace for part, pace in _PACES.items() if part in weight)
+        return plan.learning_rate * next(pace for part, pace in _RATE_FACTORS.items() if part in weight)
 
     with writing(plan.output):
         plan.output.mkdir(exist_ok=True)
-        descend(learner, rate_of, steps, learner.loss, checkpoint, scored)
+        train_steps(learner, rate_of, steps, learner.loss, checkpoint, scored)
         learner.save(plan.output)
     return history

@@ -1,4 +1,4 @@
-"""The flags of `veridic compile`."""
+"""`veridic compile`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -46,14 +46,27 @@ def compile_command(
     **flags: dict[str, Any],
 ) -> int:
     """Fit a method's demos and instructions to labelled rows, and measure the gain on rows kept aside."""
-    from veridic.cli.compiling import run_compile, teacher_settings
+    from veridic.batch.runner import Runner
+    from veridic.cli.terminal import progress_bar
+    from veridic.cli.training_output import show_compiled, show_plan
+    from veridic.jobs import job_named
     from veridic.settings import Settings
-    from veridic.train.plan import Wishes
+    from veridic.train.compile.plan import CompileOptions
+    from veridic.train.compile.task import CompileTask
+    from veridic.train.teacher import teacher_settings
 
     settings = Settings.checked(**flags["model"])
-    labels = teacher == "grounded" and not teacher_base_url
-    teaching = None if labels else teacher_settings(settings, teacher, teacher_base_url, teacher_key_variable)
-    wishes = Wishes(optimizer, metric, demos, budget, settings.seed or 0, teaching is not None, labels)
-    return run_compile(
-        job, source, output, settings, teaching, wishes, data, limit, dry_run=dry_run, as_json=as_json, force=force
-    )
+    pseudo_label = teacher == "grounded" and not teacher_base_url
+    teaching = None if pseudo_label else teacher_settings(settings, teacher, teacher_base_url, teacher_key_variable)
+    options = CompileOptions(optimizer, metric, demos, budget, settings.seed or 0, teaching is not None, pseudo_label)
+    task = CompileTask(job_named(job), source, output, settings, options)
+    if not dry_run:
+        task.check_output(force)
+    plan = task.plan(data, limit, dry_run)
+    runner = None if dry_run else Runner(task.job, settings)
+    show_plan(plan, f"{job} {task.method}", dry_run, as_json)
+    if runner:
+        with progress_bar("calls") as progress:
+            compiled = task.run(runner, plan, teaching, progress)
+        show_compiled(compiled, output, runner.warnings, as_json)
+    return 0

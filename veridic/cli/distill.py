@@ -1,4 +1,4 @@
-"""The flags of `veridic distill`."""
+"""`veridic distill`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,13 +61,23 @@ def distill(
     **flags: dict[str, Any],
 ) -> int:
     """Train a small LoRA student on a teacher's traces, and compare it with its base and its teacher."""
-    from veridic.cli.distilling import run_distill, teacher_named
+    from veridic.batch.reporter import Reporter
+    from veridic.cli.display import say_troubles
+    from veridic.cli.terminal import progress_bar, say
+    from veridic.cli.training_output import show_student
     from veridic.settings import Settings
+    from veridic.train.distill import pipeline
     from veridic.train.distill.recipe import Recipe, Training
+    from veridic.train.teacher import teacher_named
 
     settings = Settings.checked(**flags["model"], model=student, method=method, adapter=adapter)
     more = {"method": teacher_method, "program": teacher_program, "knowledge": teacher_knowledge}
     teaching = teacher_named(job, settings, teacher, teacher_base_url, teacher_key_variable, more)
     training = Training(epochs, learning_rate, batch, rank, layers, max_length, grpo_steps, settings.seed or 0)
     choices = hint, noise, min_confidence, balance, training, limit, aside, data, credit, force
-    return run_distill(Recipe(job, source, output, settings, teaching, *choices), stage, as_json)
+    recipe = Recipe(job, source, output, settings, teaching, *choices)
+    if made := pipeline.distill(recipe, Reporter(say, progress_bar, say_troubles), stage):
+        show_student(made, output, as_json)
+    else:
+        say(f"Wrote {output / 'work'}.")
+    return 0

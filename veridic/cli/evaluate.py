@@ -1,4 +1,4 @@
-"""The flags of `veridic eval`."""
+"""`veridic eval`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,20 +45,29 @@ def evaluate(
     **flags: dict[str, Any],
 ) -> int:
     """Benchmark methods and models, with intervals, baselines and paired tests."""
-    from veridic.cli import agreement, evaluating
-    from veridic.eval.plan import Selection
+    from veridic.batch.reporter import Reporter
+    from veridic.cli import agreement
+    from veridic.cli.display import say_troubles
+    from veridic.cli.evaluation_output import show_calls, show_catalog, show_evaluation
+    from veridic.cli.terminal import progress_bar, say
+    from veridic.eval.pipeline import compare_runs, floors_for, run_plan
+    from veridic.eval.plan import Request, Selection, plan_of
     from veridic.settings import Settings
 
     if listing:
-        return evaluating.show_catalog()
+        return show_catalog()
     if compare:
-        return evaluating.compare_runs([Path(name) for name in names or []], output, floors or [], force)
+        return show_evaluation(compare_runs(list(map(Path, names or [])), output, floors or [], force), max_errors)
     settings = Settings.checked(**flags["model"])
     names_a_system = any([methods, specs, settings.program, settings.model, settings.adapter, settings.base_url])
     if rows := agreement.sheet_in([] if names_a_system else names or [], settings, results):
         return agreement.show_agreement(Path(str(names and names[0])), rows, results, floors or [], settings.seed or 0)
     selection = Selection(split, data, limit, flags["model"].get("seed", 0), repeats or 1)
-    request = evaluating.Request(
+    request = Request(
         names or [], methods or [], specs or [], paper, job, selection, repeats, trajectory, flags["model"]
     )
-    return evaluating.run_eval(request, output, floors or [], max_errors, dry_run, force)
+    plan = plan_of(request)
+    least = floors_for(plan, floors or [])
+    if dry_run:
+        return show_calls(plan.trials)
+    return show_evaluation(run_plan(plan, least, output, force, Reporter(say, progress_bar, say_troubles)), max_errors)

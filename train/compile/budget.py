@@ -9,10 +9,10 @@ from veridic.models.engine import Engine
 from veridic.models.lm import ChatModel
 
 
-class Allowance:
-    """Cached calls count too, so that a compile which is run again takes the same course, and pays for nothing.
+class Budget:
+    """Cached calls count too, so a compile that is run again makes the same choices and needs no new call.
 
-    Optimizers score any exception as a wrong row and go on. So an error that should end the run is kept here.
+    DSPy's optimizers swallow exceptions. So an error that should end the run is kept, and `check` raises it again.
     """
 
     def __init__(self, calls: int, on_call: Callable[[], None]) -> None:
@@ -46,25 +46,25 @@ class Allowance:
         return self
 
 
-class Faults(list[str]):
-    """Why calls failed, which optimizers do not tell. Every copy of an LM adds to the one list."""
+class CallFailures(list[str]):
+    """The error messages that the optimizers swallow. Every copy of an LM adds to the same list."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
 
-class Metered(ChatModel):
-    def __init__(self, engine: Engine, allowance: Allowance, faults: Faults | None = None, **sampling: Any) -> None:
+class BudgetedModel(ChatModel):
+    def __init__(self, engine: Engine, budget: Budget, faults: CallFailures | None = None, **sampling: Any) -> None:
         super().__init__(engine, **sampling)
-        self._allowance, self._sampling = allowance, sampling
-        self.faults = Faults() if faults is None else faults
+        self._budget, self._sampling = budget, sampling
+        self.faults = CallFailures() if faults is None else faults
 
-    def on(self, engine: Engine) -> "Metered":
-        return Metered(engine, self._allowance, self.faults, **self._sampling)
+    def on(self, engine: Engine) -> "BudgetedModel":
+        return BudgetedModel(engine, self._budget, self.faults, **self._sampling)
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         call = super().__call__
-        return self._allowance.spend(lambda: self._noted(lambda: call(*arguments, **options)))
+        return self._budget.spend(lambda: self._noted(lambda: call(*arguments, **options)))
 
     def _noted(self, call: Callable[[], Any]) -> Any:
         try:

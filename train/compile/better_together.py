@@ -1,7 +1,6 @@
 """The optimizer `better-together`: DSPy's, over our search for prompts and with `distill` as its step for weights."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import dspy
 from dspy.teleprompt import Teleprompter
 
+from veridic.batch.reporter import Reporter
 from veridic.batch.rows import Row, items_of
 from veridic.batch.runner import Runner
 from veridic.compiled.student import student_in
@@ -19,29 +19,22 @@ from veridic.models.embedded.engine import EmbeddedEngine
 from veridic.models.lm import ChatModel, open_engine
 from veridic.models.weights.lora import Lora
 from veridic.programs.calibration import uncalibrated
-from veridic.train.allowance import Metered
-from veridic.train.demos import labelled_pool
-from veridic.train.distill.distillation import Distillation, Voice
+from veridic.train.compile.budget import BudgetedModel
+from veridic.train.compile.demos import labelled_pool
+from veridic.train.compile.plan import TRACES_A_ROW
+from veridic.train.compile.rows import in_turn
+from veridic.train.compile.search import Search
 from veridic.train.distill.memory import release_models
 from veridic.train.distill.pipeline import distill
 from veridic.train.distill.recipe import Recipe, Training
 from veridic.train.distill.teachers import calls_in, gold_traces, recording
 from veridic.train.distill.workspace import Workspace
 from veridic.train.hinting import mentions_hint
-from veridic.train.plan import TRACES_A_ROW
-from veridic.train.rows import in_turn
-from veridic.train.search import Search
 from veridic.types import Result
-
-QUIET = Voice(lambda line: None, lambda title: nullcontext(lambda *_: None), lambda results: None)
-
-
-def student_beside(program: Path) -> Path:
-    return program.with_name(f"{program.stem}-student")
 
 
 def require_free(folder: Path, start: Lora | None, force: bool) -> None:
-    """An unfinished student is gone on with. A finished one may be another program's."""
+    """An unfinished student is resumed. A finished one may belong to another program, so it needs `force`."""
     Workspace(folder, force)
     if start and start.folder == folder.resolve():
         raise UsageError(f"{folder} holds the adapter to go on from. Choose another file for the new program.")
@@ -71,11 +64,11 @@ class _Ranked(dspy.BetterTogether):
 
     def _evaluate_on_valset(self, program: dspy.Module, *_: Any) -> float:
         with dspy.context(lm=program.get_lm()):
-            return self.search.ranking.rate(program).merit
+            return self.search.ranking.rate(program).score
 
 
 @dataclass
-class Together:
+class BetterTogether:
     """The student is trained into `folder`. `uses_student` says whether the best program then runs on it."""
 
     runner: Runner
@@ -107,7 +100,7 @@ class Together:
     def _weights(self, search: Search, program: dspy.Module) -> dspy.Module:
         """The student learns without demos, so it starts from the method's own prompts."""
         lm, settings = dspy.settings.lm, self.runner.settings.model_copy(update={"program": None})
-        assert isinstance(lm, Metered) and isinstance(lm.engine, EmbeddedEngine)
+        assert isinstance(lm, BudgetedModel) and isinstance(lm.engine, EmbeddedEngine)
         rows = [
             {**row.item.row.columns, **row.inputs.model_dump(exclude_defaults=True)} for row in in_turn(search.teaching)
         ]
@@ -132,7 +125,7 @@ class Together:
             credit="the rows of a compile",
             force=True,
         )
-        distill(Distillation(recipe, QUIET), ["noise", "traces", "filter", "train"])
+        distill(recipe, Reporter(), ["noise", "traces", "filter", "train"])
         release_models()
         student = self.runner.method.build(**self.runner.options)
         student.set_lm(lm.on(open_engine(settings, Lora.read(self.folder))))

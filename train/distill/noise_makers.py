@@ -61,7 +61,7 @@ def _asks(question: str) -> str:
 
 
 class ByCode:
-    """A figure is changed, and a phrase gives way to one of like shape that answers a like question elsewhere."""
+    """A figure is changed a little. A phrase is replaced by the similar answer to a similar question of another row."""
 
     def __init__(self, facts: Iterable[Fact], seed: int) -> None:
         self._seed = seed
@@ -71,7 +71,7 @@ class ByCode:
                 self._phrases[key].append(fact.answers[0])
 
     def rival(self, passage: str, fact: Fact, *, inside: bool = False) -> str:
-        """Empty if there is none."""
+        """A false answer, from `inside` the passage or from outside it. Empty if there is none."""
         answer, draw = fact.answers[0], random.Random(f"{self._seed} {fact}")
         if inside:
             pools: Sequence[Sequence[str]] = [[each for each in details_in(passage) if _shape(each) == _shape(answer)]]

@@ -1,4 +1,4 @@
-"""How large a compile will be. All that can be refused is refused here, before any call."""
+"""Which optimizer a compile uses, and how much it can do within the budget. Bad options are refused before any call."""
 
 import math
 from collections.abc import Collection
@@ -10,30 +10,30 @@ from veridic.errors import UsageError
 from veridic.jobs import Job
 from veridic.programs.calibration import calibration_of
 from veridic.train.calibrating import FEWEST_OF_A_VERDICT
-from veridic.train.demos import labelled_pool
-from veridic.train.optimizers import OPTIMIZERS
-from veridic.train.rows import FEWEST_ROWS, Labelled, by_verdict, in_turn, set_aside
-from veridic.train.search import PROBES, Sizes
+from veridic.train.compile.demos import labelled_pool
+from veridic.train.compile.optimizers import OPTIMIZERS
+from veridic.train.compile.rows import FEWEST_ROWS, Labelled, by_verdict, in_turn, set_aside
+from veridic.train.compile.search import PROBES, Sizes
 
 METRICS = ("accuracy", "faithfulness", "hallucination")
 ASIDE_SHARE, FEWEST_ASIDE, MOST_ASIDE = 0.3, 6, 150
 MOST_TO_LEARN_FROM = 500
-TRACES_A_ROW = 5  # That better-together may take to train on, for each row of validation.
-_ASIDE_SHARE_OF_BUDGET, _LEANS_SHARE_OF_BUDGET = 0.4, 0.2
+TRACES_A_ROW = 5  # For each validation row, better-together may collect this many traces to train on.
+_ASIDE_SHARE_OF_BUDGET, _BIAS_SHARE_OF_BUDGET = 0.4, 0.2
 _FULL = Sizes(tries=8, validation=48, candidates=8)  # The tries are for each demo.
 
 
 @dataclass(frozen=True)
-class Wishes:
-    """The user's choices. None leaves one to us."""
+class CompileOptions:
+    """The user's choices. None stands for the default."""
 
     optimizer: str | None = None
     metric: str = "accuracy"
     demos: int | None = None
     budget: int | None = None
     seed: int = 0
-    teacher: bool = False
-    labels: bool = False  # Whether the reader labels the rows that have no gold.
+    has_teacher: bool = False  # Whether another chat model writes the demos and instructions.
+    pseudo_label: bool = False  # Whether the reader labels the rows that have no gold.
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Plan:
     scoring_calls: int  # The most that the rows aside take, before and after.
     capped: bool  # False where the calls of a row depend on its length, and no budget was set.
     calibrates: bool  # Whether candidates can be calibrated, if the model gives scores.
-    evens: bool  # Whether there are calls to spare for measuring the model's lean.
+    debiases: bool  # Whether there are calls to spare for measuring the model's bias towards one label.
 
     @property
     def calls(self) -> int:
@@ -62,7 +62,13 @@ class Plan:
 
 
 def plan_compile(
-    job: Job, method_name: str, rows: list[Labelled], wishes: Wishes, *, probe: bool, learned: Collection[str] = ()
+    job: Job,
+    method_name: str,
+    rows: list[Labelled],
+    options: CompileOptions,
+    *,
+    probe: bool,
+    learned: Collection[str] = (),
 ) -> Plan:
     """`probe` says that the model's window is unknown, and will be found by trying.
 
@@ -71,28 +77,23 @@ def plan_compile(
     method = job.method(method_name)
     program = method.build()
     gold_suffices = all(labelled_pool(program, rows[:50], job.decision, whole=True).values())
-    name = wishes.optimizer or default_optimizer(len(rows), method.calls, gold_suffices and not wishes.teacher)
-    if name == "random-search" and gold_suffices and wishes.teacher and not wishes.optimizer:
-        name = "mipro"  # The labels make the demos, so the teacher's work is the instructions.
+    name = options.optimizer or default_optimizer(len(rows), method.calls, gold_suffices, options.has_teacher)
     if name not in OPTIMIZERS:
         raise UsageError(f"Unknown optimizer {name!r}. Choose from: {', '.join(OPTIMIZERS)}.")
-    if wishes.metric not in METRICS:
-        raise UsageError(f"Unknown metric {wishes.metric!r}. Choose from: {', '.join(METRICS)}.")
+    if options.metric not in METRICS:
+        raise UsageError(f"Unknown metric {options.metric!r}. Choose from: {', '.join(METRICS)}.")
     optimizer, verdicts = OPTIMIZERS[name], len(by_verdict(rows))
-    demos = optimizer.demos if wishes.demos is None else wishes.demos
+    demos = optimizer.demos if options.demos is None else options.demos
     if optimizer.calibrates:
         _check_calibration(job, method_name, program, rows, demos)
-    if 0 < demos < verdicts or (not demos and name in ("labeled", "bootstrap", "random-search", "better-together")):
+    if 0 < demos < verdicts or (not demos and optimizer.needs_demos):
         raise UsageError(f"--demos {demos} cannot show all {verdicts} verdicts of these rows. Give {verdicts} or more.")
-    if name == "labeled" and not any(labelled_pool(program, rows, job.decision, whole=False).values()):
+    needs_labelled_demos = optimizer.needs_demos and not optimizer.bootstraps
+    if needs_labelled_demos and not any(labelled_pool(program, rows, job.decision, whole=False).values()):
         raise UsageError(f"These rows' labels make no demo for any stage of {method_name}. Use --optimizer bootstrap.")
-    teaches = (
-        demos > 0
-        and optimizer.teaches
-        and not (gold_suffices and name in ("random-search", "mipro", "better-together"))
-    )
+    bootstraps = demos > 0 and optimizer.bootstraps and not (gold_suffices and optimizer.prefers_labels)
     calibration = calibration_of(program)
-    anchors = len(calibration.anchors) if calibration else 0
+    anchors = len(calibration.anchors) if calibration else 0  # The calls that measure one prompt's label bias.
 
     def sizes_at(scale: float, to_learn_from: int) -> Sizes:
         validation = min(max(4, round(scale * _FULL.validation)), to_learn_from // 2 - 1)
@@ -100,7 +101,7 @@ def plan_compile(
             validation = max(round(scale * to_learn_from), min(to_learn_from, FEWEST_ROWS))
         tries = max(verdicts, min(round(scale * _FULL.tries * demos), 3 * to_learn_from))
         validates = optimizer.validates or (calibration is not None and validation >= FEWEST_ROWS)
-        return Sizes(tries * teaches, validation * validates, max(2, round(scale**0.5 * _FULL.candidates)))
+        return Sizes(tries * bootstraps, validation * validates, max(2, round(scale**0.5 * _FULL.candidates)))
 
     def calls_for(sizes: Sizes) -> int:
         runs, reflections = optimizer.cost(sizes, len(program.predictors()))
@@ -109,29 +110,31 @@ def plan_compile(
             runs = 2 * runs + (0 if gold_suffices else TRACES_A_ROW * sizes.validation)
         return runs * method.calls + reflections + anchors * optimizer.prompts(sizes)
 
-    budget, row_calls = wishes.budget or math.inf, 2 * method.calls
-    if anchors * (2 + optimizer.prompts(sizes_at(0, len(rows)))) > _LEANS_SHARE_OF_BUDGET * budget:
+    budget, row_calls = options.budget or math.inf, 2 * method.calls
+    if anchors * (2 + optimizer.prompts(sizes_at(0, len(rows)))) > _BIAS_SHARE_OF_BUDGET * budget:
         anchors = 0
-    leans = 2 * anchors  # Before, and after.
-    least = leans + calls_for(sizes_at(0, len(rows) - FEWEST_ASIDE))
+    bias_calls = 2 * anchors  # For the prompt before compiling, and the one after.
+    least = bias_calls + calls_for(sizes_at(0, len(rows) - FEWEST_ASIDE))
     if least + FEWEST_ASIDE * row_calls > budget:
         needed = least + FEWEST_ASIDE * row_calls
         raise UsageError(
             f"A budget of {budget:,} is too small: {name} on {method_name} needs {needed:,} calls or more."
         )
-    for_scoring = min(budget - least, budget * (_ASIDE_SHARE_OF_BUDGET if teaches or optimizer.validates else 1))
+    for_scoring = min(budget - least, budget * (_ASIDE_SHARE_OF_BUDGET if bootstraps or optimizer.validates else 1))
     count = max(FEWEST_ASIDE, int(min(ASIDE_SHARE * len(rows), MOST_ASIDE, for_scoring / row_calls)))
-    rest, aside = set_aside(rows, count, wishes.seed, learned)
+    rest, aside = set_aside(rows, count, options.seed, learned)
     if (count := len(aside)) < FEWEST_ASIDE:
         raise UsageError(
             f"The program learned from all but {count} of these rows. Give {FEWEST_ASIDE} or more new ones."
         )
-    rest = _as_they_come(rest) if optimizer.calibrates else in_turn(rest)[:MOST_TO_LEARN_FROM]
+    rest = _in_real_shares(rest) if optimizer.calibrates else in_turn(rest)[:MOST_TO_LEARN_FROM]
     shrinking = (sizes_at(step / 50, len(rest)) for step in range(50, -1, -1))
-    sizes = next(each for each in shrinking if calls_for(each) + count * row_calls + leans <= budget)
-    calls, capped = (calls_for(sizes), count * row_calls + leans), bool(wishes.budget) or not method.readers
+    sizes = next(each for each in shrinking if calls_for(each) + count * row_calls + bias_calls <= budget)
+    calls, capped = (calls_for(sizes), count * row_calls + bias_calls), bool(options.budget) or not method.readers
     calibrates = calibration is not None and verdicts == len(job.verdicts) and sizes.validation >= FEWEST_ROWS
-    return Plan(name, wishes.metric, demos, wishes.seed, rest, aside, sizes, *calls, capped, calibrates, bool(anchors))
+    return Plan(
+        name, options.metric, demos, options.seed, rest, aside, sizes, *calls, capped, calibrates, bool(anchors)
+    )
 
 
 def _check_calibration(job: Job, method: str, program: dspy.Module, rows: list[Labelled], demos: int) -> None:
@@ -145,14 +148,15 @@ def _check_calibration(job: Job, method: str, program: dspy.Module, rows: list[L
             raise UsageError(f"calibrate needs {needed} rows of each verdict, and {verdict} has {count}. Give more.")
 
 
-def _as_they_come(rows: list[Labelled]) -> list[Labelled]:
+def _in_real_shares(rows: list[Labelled]) -> list[Labelled]:
     """A confidence must follow the verdicts' real shares. Only the few rows that each one needs are put first."""
     first = {id(row) for group in by_verdict(rows).values() for row in group[:FEWEST_OF_A_VERDICT]}
     return sorted(rows, key=lambda row: id(row) not in first)
 
 
-def default_optimizer(rows: int, calls_a_row: int, gold_suffices: bool) -> str:
+def default_optimizer(rows: int, calls_a_row: int, gold_suffices: bool, has_teacher: bool = False) -> str:
     """A search needs rows to tell its candidates apart, and runs each of them many times."""
     if rows < 40 or calls_a_row > 5:
-        return "labeled" if gold_suffices else "bootstrap"
-    return "random-search" if rows < 200 else "mipro"
+        return "labeled" if gold_suffices and not has_teacher else "bootstrap"
+    # Where the labels make the demos, the only work left for a teacher is the instructions.
+    return "mipro" if rows >= 200 or (gold_suffices and has_teacher) else "random-search"

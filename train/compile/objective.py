@@ -13,12 +13,12 @@ from veridic.metrics.feedback import Accuracy, Faithfulness
 from veridic.metrics.intervals import estimate, rate
 from veridic.metrics.trajectory import support
 from veridic.settings import Settings
-from veridic.train.findings import UNSUPPORTED
-from veridic.train.reader_judge import ReaderJudge
+from veridic.train.compile.reader_judge import ReaderJudge
+from veridic.train.distill.comparing import UNSUPPORTED
 from veridic.types import Result
 
 
-class Judging:
+class Objective:
     def __init__(self, name: str, job: Job, settings: Settings) -> None:
         self._job, roles = job, (job.decision.field, job.decision.evidence, job.decision.abstentions)
         self._entailment = EntailmentJudge(device=settings.device) if name == "faithfulness" else None

@@ -19,7 +19,7 @@ from veridic.text.words import occurs
 from veridic.train.distill.teachers import Call
 from veridic.types import Claim, Finding, Passage, Result
 
-# Of an answer, and of that and its context together, which then fit the default --max-length.
+# The longest part of an answer, and the longest such part with its context, that fit the default --max-length.
 _PART_CHARACTERS, _READING_CHARACTERS = 1500, 3400
 
 
@@ -82,14 +82,14 @@ def _checked(claim: Claim, findings: list[Finding]) -> list[dict[str, str]]:
 
 
 def _for_stance(program: stance.GroundedStance, row: StanceInputs, trace: Result) -> Iterator[Call]:
-    """A side is some window's, and the trace does not say which. So only a neutral text may have several."""
+    """A trace does not say which window of a long text took the side. So a long text is used only if it is neutral."""
     windows = windows_of(sentences_of([Passage(text=row.text)]), stance.WINDOW_CHARACTERS)
     if len(windows) == 1 or trace.verdict == "neutral":
         asked = {"text": joined(windows[0]), "target": program.described(row)}
         yield Call(name="label", inputs=asked, outputs={"stance": trace.verdict}, scores=trace.scores)
 
 
-READINGS: dict[type, Callable[[Any, Any, Result], Iterator[Call]]] = {
+READER_EXAMPLES: dict[type, Callable[[Any, Any, Result], Iterator[Call]]] = {
     answer.GroundedAnswer: _for_answer,
     verify.GroundedVerify: _for_verify,
     stance.GroundedStance: _for_stance,

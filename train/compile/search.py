@@ -14,10 +14,10 @@ from veridic.models.faults import ROW_FAULTS, as_row_error
 from veridic.programs.calibration import uncalibrated
 from veridic.programs.calls import fan_out
 from veridic.programs.decision import Decision
-from veridic.train.demos import Chooser, Demo, Pool, gold_decision, labelled_pool, merged
+from veridic.train.compile.demos import Demo, DemoSelector, Pool, gold_decision, labelled_pool, merged
+from veridic.train.compile.ranking import Ranking
+from veridic.train.compile.rows import Labelled, by_verdict, in_turn
 from veridic.train.hinting import Hinting, mentions_hint
-from veridic.train.ranking import Ranking
-from veridic.train.rows import Labelled, by_verdict, in_turn
 
 PROBES = 5
 
@@ -41,7 +41,7 @@ class Search:
     metric: Accuracy
     teacher: dspy.LM | None
     reflector: dspy.LM  # Writes instructions: the teacher's model, or else the student's.
-    chooser: Chooser
+    selector: DemoSelector
     probe: bool  # Whether the window is unknown, and has to be found by trying.
     sizes: Sizes
     seed: int
@@ -55,14 +55,14 @@ class Search:
 
     @cached_property
     def teaching(self) -> list[Labelled]:
-        """The other rows, with the shorter half first."""
+        """The rows that are not for validation, with the shorter half first."""
         scored = set(map(id, self.validation))
         rows = [row for row in self.rows if id(row) not in scored]
         middle = sorted(row.length for row in rows)[len(rows) // 2]
         return sorted(rows, key=lambda row: row.length > middle)
 
     def best_of(self, candidates: Iterable[dspy.Module]) -> dspy.Module:
-        """Of these, of those that were rated before, and of the program as it was given."""
+        """The best of these, of any that were scored before, and of the program as it was given."""
         for program in [*candidates, self.program]:
             self.ranking.rate(program)
         return self.ranking.best().program
@@ -73,7 +73,7 @@ class Search:
     def bootstrapped(self, sets: int = 1) -> Pool:
         """The calls of rows that the teacher gets right, enough for `sets` different sets of demos."""
         groups = by_verdict(self.teaching)
-        wanted = sets * math.ceil(self.chooser.count / len(groups))
+        wanted = sets * math.ceil(self.selector.count / len(groups))
         tries = self.sizes.tries // len(groups)
         found = fan_out(lambda rows: self._bootstrap(rows, wanted, tries), groups.values())
         pool: Pool = {
@@ -120,11 +120,14 @@ class Search:
         return optimizer.compile(self.program, teacher=teacher, trainset=[row.example])
 
     def _fitted(self, pool: Pool) -> Pool:
-        """Halve the room until the longest row fits after the longest demos. One that never fits does not count."""
+        """Where the model's window is unknown, halve the demos' room until the longest row fits after them.
+
+        A row that does not fit even without demos is left out of the pool.
+        """
         rows = sorted(self.rows, key=lambda row: row.length)
-        left, fits_alone = PROBES * bool(self.probe and self.chooser.count), False
+        left, fits_alone = PROBES * bool(self.probe and self.selector.count), False
         while left > 0:
-            program, left = self.chooser.largest(self.program, pool), left - 1
+            program, left = self.selector.largest(self.program, pool), left - 1
             if not _overflows(program, rows[-1]):
                 break
             if not fits_alone and left:
@@ -133,14 +136,14 @@ class Search:
                     _leave_out(pool, rows.pop(), self.decision)
                     continue
             taken = max(
-                sum(self.chooser.cost(each.signature, demo) for demo in each.demos) for each in program.predictors()
+                sum(self.selector.cost(each.signature, demo) for demo in each.demos) for each in program.predictors()
             )
-            self.chooser = replace(self.chooser, room=taken // 2)
+            self.selector = replace(self.selector, room=taken // 2)
         return pool
 
 
 def validation_rows(rows: list[Labelled], count: int) -> list[Labelled]:
-    """As balanced as the rows allow, so that a constant verdict cannot win. Each verdict keeps a row to show."""
+    """Balanced, so that a constant verdict cannot win. The first half of each verdict's rows is left for demos."""
     return in_turn([row for group in by_verdict(rows).values() for row in group[(len(group) + 1) // 2 :]])[:count]
 
 

@@ -1,17 +1,20 @@
 """The optimizers, each with the most calls that it can take."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dspy
 from dspy.teleprompt.gepa.instruction_proposal import InstructionProposer
 
+from veridic.batch.runner import Runner
 from veridic.models.faults import ROW_FAULTS, as_row_error
 from veridic.models.prompts.adapter import CompactAdapter
-from veridic.train.demos import Pool
-from veridic.train.rows import Labelled, in_turn
-from veridic.train.search import Search, Sizes
+from veridic.programs.calibration import calibration_of, signals_of, uncalibrated
+from veridic.train.calibrating import fit_to
+from veridic.train.compile.demos import Pool
+from veridic.train.compile.rows import Labelled, in_turn
+from veridic.train.compile.search import Search, Sizes
 
 _SHOWN_ROWS = 3  # To the model that writes instructions, at once.
 _SIMBA_SAMPLES = 3
@@ -21,24 +24,36 @@ def _examples(rows: list[Labelled]) -> list[dspy.Example]:
     return [row.example for row in rows]
 
 
-def _alone(search: Search, pool: Pool) -> dspy.Module:
-    """One set of demos is worth a run only if that gives it a calibration."""
-    program = search.chooser.drawn(search.program, pool, search.seed)
+def _one_set(search: Search, pool: Pool) -> dspy.Module:
+    """One set of demos. It is scored only if the plan has validation rows, which it has where it can calibrate."""
+    program = search.selector.drawn(search.program, pool, search.seed)
     return search.best_of([program]) if search.validation else program
 
 
 def _labeled(search: Search) -> dspy.Module:
-    return _alone(search, search.labelled())
+    return _one_set(search, search.labelled())
 
 
 def _bootstrap(search: Search) -> dspy.Module:
-    return _alone(search, search.bootstrapped())
+    return _one_set(search, search.bootstrapped())
+
+
+def calibrate(runner: Runner, rows: Sequence[Labelled], seed: int) -> dspy.Module:
+    """The optimizer that changes no prompt. It runs each row once, and fits the calibration to the results."""
+    program = uncalibrated(runner.program)
+    calibration = calibration_of(program)
+    assert calibration is not None  # The plan has checked that.
+    results = runner.using(program, runner.lm).in_order(row.item for row in rows)
+    golds = (row.example.toDict() for row in sorted(rows, key=lambda row: row.item.position))
+    read = [(gold, signals_of(dspy.Prediction(**dict(each)))) for gold, each in zip(golds, results, strict=True)]
+    calibration.fit = fit_to(calibration, read, runner.job.decision, seed).fit
+    return program
 
 
 def _candidates(search: Search, count: int) -> list[dspy.Module]:
-    """DSPy's own searches draw their sets without regard to verdict, and so lose the rare ones."""
+    """Sets of demos that each show every verdict. DSPy's own searches draw at random, and so lose the rare ones."""
     pool = search.varied()
-    return [search.chooser.drawn(search.program, pool, search.seed + n, shuffle=n > 0) for n in range(count)]
+    return [search.selector.drawn(search.program, pool, search.seed + n, shuffle=n > 0) for n in range(count)]
 
 
 def _random_search(search: Search) -> dspy.Module:
@@ -57,7 +72,7 @@ class _Mipro(dspy.MIPROv2):
 
     def _optimize_prompt_parameters(self, program: Any, instructions: Any, demos: Any, _: Any, *more: Any) -> Any:
         def evaluate(candidate: dspy.Module, **_: Any) -> dspy.Prediction:
-            return dspy.Prediction(score=100 * self.search.ranking.rate(candidate).merit)
+            return dspy.Prediction(score=100 * self.search.ranking.rate(candidate).score)
 
         return super()._optimize_prompt_parameters(program, instructions, demos, evaluate, *more)
 
@@ -120,10 +135,10 @@ def _gepa(search: Search) -> dspy.Module:
         num_threads=search.threads,
         seed=search.seed,
     )
-    start = search.chooser.drawn(search.program, pool, search.seed)
+    start = search.selector.drawn(search.program, pool, search.seed)
     teaching = in_turn(search.teaching)[: max(2 * search.sizes.validation, _SHOWN_ROWS)]
     compiled = optimizer.compile(start, trainset=_examples(teaching), valset=_examples(search.validation))
-    return search.best_of([search.chooser.settled(compiled, pool)])
+    return search.best_of([search.selector.settled(compiled, pool)])
 
 
 def _simba_steps(sizes: Sizes) -> tuple[int, int]:
@@ -144,15 +159,15 @@ def _simba(search: Search) -> dspy.Module:
         bsize=batch,
         num_candidates=_SIMBA_SAMPLES,
         max_steps=steps,
-        max_demos=search.chooser.count,
+        max_demos=search.selector.count,
         prompt_model=search.reflector,
         teacher_settings={"lm": search.teacher} if search.teacher else None,
         demo_input_field_maxlen=0,  # It would cut a demo's context, and keep its verdict.
         num_threads=search.threads,
     )
-    start = search.chooser.drawn(search.program, pool, search.seed)
+    start = search.selector.drawn(search.program, pool, search.seed)
     compiled = optimizer.compile(start, trainset=_examples(search.validation), seed=search.seed)
-    return search.best_of([search.chooser.settled(compiled, pool)])
+    return search.best_of([search.selector.settled(compiled, pool)])
 
 
 def _simba_cost(sizes: Sizes, stages: int) -> tuple[int, int]:
@@ -170,31 +185,40 @@ def _gepa_cost(sizes: Sizes, stages: int) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Optimizer:
-    run: Callable[[Search], dspy.Module] | None  # None for the one that searches for nothing.
-    # Apart from finding demos: the most rows that it runs, and its calls to write instructions. Given the stages.
+    """What the plan needs to know of an optimizer.
+
+    `cost` takes the sizes and the number of stages. It gives the most rows that the optimizer runs, apart from those
+    that find demos, and the most calls that it makes to write instructions.
+    `prompts` gives the most prompts that it tries. Measuring the model's label bias costs calls for each.
+    """
+
+    run: Callable[[Search], dspy.Module] | None  # None for `calibrate`, which is no search.
     cost: Callable[[Sizes, int], tuple[int, int]] = lambda sizes, stages: (2 * sizes.validation, 0)
-    validates: bool = True  # Whether it does so even where there is nothing to calibrate.
-    teaches: bool = True  # Whether it runs rows to find demos.
-    demos: int = 6
-    prompts: Callable[[Sizes], int] = lambda sizes: 0  # The most that it scores by itself. Each has its lean measured.
+    prompts: Callable[[Sizes], int] = lambda sizes: 0
+    demos: int = 6  # For each stage, unless the user gives a number.
+    needs_demos: bool = False  # Whether demos are all that it searches for.
+    bootstraps: bool = True  # Whether it runs rows to find demos.
+    prefers_labels: bool = False  # Whether it skips that where the labels alone make whole demos.
+    validates: bool = True  # Whether it scores candidates even where it cannot calibrate them.
     trains: bool = False  # Whether the weights are trained between two runs of it.
 
     @property
     def calibrates(self) -> bool:
-        """It then leaves the prompts alone, and runs every row once."""
         return self.run is None
 
 
+_RANDOM_SEARCH = Optimizer(_random_search, _random_search_cost, needs_demos=True, prefers_labels=True)
 OPTIMIZERS = {
-    "labeled": Optimizer(_labeled, validates=False, teaches=False),
-    "bootstrap": Optimizer(_bootstrap, validates=False),
-    "random-search": Optimizer(_random_search, _random_search_cost),
+    "labeled": Optimizer(_labeled, needs_demos=True, bootstraps=False, validates=False),
+    "bootstrap": Optimizer(_bootstrap, needs_demos=True, validates=False),
+    "random-search": _RANDOM_SEARCH,
     "mipro": Optimizer(
         _mipro,
         lambda sizes, stages: ((sizes.candidates + 2) * sizes.validation, 3 + stages * _proposals(sizes)),
+        prefers_labels=True,
     ),
     "gepa": Optimizer(_gepa, _gepa_cost, demos=0, prompts=lambda sizes: _gepa_cost(sizes, 1)[1] // 2 + 1),
     "simba": Optimizer(_simba, _simba_cost, prompts=lambda sizes: _simba_steps(sizes)[0] * (_SIMBA_SAMPLES + 1) + 1),
-    "better-together": Optimizer(_random_search, _random_search_cost, trains=True),
-    "calibrate": Optimizer(None, lambda sizes, _: (sizes.validation, 0), teaches=False, demos=0),
+    "better-together": replace(_RANDOM_SEARCH, trains=True),
+    "calibrate": Optimizer(None, lambda sizes, _: (sizes.validation, 0), bootstraps=False, demos=0),
 }

@@ -26,17 +26,17 @@ from veridic.models.prompts.adapter import CompactAdapter
 from veridic.programs.calibration import calibration_of
 from veridic.programs.calls import in_thread
 from veridic.settings import Settings
-from veridic.train.allowance import Allowance, Faults, Metered
-from veridic.train.calibrating import calibrate
-from veridic.train.demos import Chooser, is_shown
-from veridic.train.findings import failure_warnings, kept_metrics, warnings_for
-from veridic.train.judging import Judging
-from veridic.train.optimizers import OPTIMIZERS
-from veridic.train.plan import Plan
-from veridic.train.ranking import Ranking
-from veridic.train.search import Search, validation_rows
+from veridic.train.compile.budget import Budget, BudgetedModel, CallFailures
+from veridic.train.compile.demos import DemoSelector, is_shown
+from veridic.train.compile.findings import failure_warnings, warnings_for
+from veridic.train.compile.objective import Objective
+from veridic.train.compile.optimizers import OPTIMIZERS, calibrate
+from veridic.train.compile.plan import Plan
+from veridic.train.compile.ranking import Ranking
+from veridic.train.compile.search import Search, validation_rows
+from veridic.train.distill.comparing import kept_metrics
 
-# A model that is held to its form is ended at the bound. On a server, a reply that reaches the limit is lost.
+# By whether decoding is constrained: such a reply is ended at the limit, while on a server one that reaches it is lost.
 _REFLECTION_TOKENS = {True: 320, False: 2048}
 _SLACK_TOKENS = 512  # For instructions, and for what earlier stages add to a prompt.
 _FEWEST_TO_CALIBRATE = 4  # Rows of each verdict.
@@ -47,7 +47,7 @@ _NOT_KEPT = "No gain: what {} found has a {} of {:.2f}, against {:.2f} without i
 class Compiled:
     artifact: artifact.Artifact
     after: Scored
-    is_new: bool  # Whether it differs from what the compile started with.
+    is_better: bool  # Whether there is a reason to use it in place of what the compile started with.
     adapter: str | Path | None
 
 
@@ -63,15 +63,15 @@ def compile_program(
 
     progress(0, plan.calls)
     scoring, searching = (
-        Allowance(allowed if plan.capped else sys.maxsize, tick) for allowed in (plan.scoring_calls, plan.search_calls)
+        Budget(allowed if plan.capped else sys.maxsize, tick) for allowed in (plan.scoring_calls, plan.search_calls)
     )
     teaching = open_engine(teacher) if teacher and plan.uses_teacher else None
-    judge = Judging(plan.metric, runner.job, runner.settings)
+    objective = Objective(plan.metric, runner.job, runner.settings)
     calibration = calibration_of(runner.program)
-    if is_uneven := bool(calibration and calibration.anchors and not plan.evens):
+    if skips_debiasing := bool(calibration and calibration.anchors and not plan.debiases):
         runner = runner.using(runner.program.deepcopy(), runner.lm)
         runner.program.calibration.anchors = ()
-    before = _scored("before", runner, runner.program, plan, scoring, judge)
+    before = _scored("before", runner, runner.program, plan, scoring, objective)
     unanswered = [result.error for result in before.results if result.error and result.error.reply is None]
     if len(unanswered) == len(before.results):
         raise UsageError(f"No row got a reply, so there is nothing to compile. {unanswered[0].message}")
@@ -84,20 +84,22 @@ def compile_program(
         plan = replace(plan, sizes=sizes, calibrates=False)
     if teaching:
         teaching.fetch()
-    faults, notes, given = Faults(), list[str](), runner
+    faults, notes, given = CallFailures(), list[str](), runner
     if teacher and not teaching:
         notes.append(f"The teacher was not used: here {plan.optimizer} needs only your labels.")
-    if is_uneven and any(result.scores for result in before.results):
+    if skips_debiasing and any(result.scores for result in before.results):
         notes.append("The budget had no room to take out the model's lean, as a run does. That may flatter the gain.")
-    if guessed := sum(row.is_guessed for row in plan.aside):
-        notes.append(f"{guessed} of the {len(plan.aside)} rows kept aside are scored against grounded's own verdicts.")
+    if pseudo_labelled := sum(row.is_pseudo_labelled for row in plan.aside):
+        notes.append(
+            f"{pseudo_labelled} of the {len(plan.aside)} rows kept aside are scored against grounded's own verdicts."
+        )
     if run := optimizer.run:
-        search, lm = _search(runner, plan, teaching, searching, faults, judge.metric)
+        search, lm = _search(runner, plan, teaching, searching, faults, objective.metric)
         together = None
         if student:
-            from veridic.train.together import Together
+            from veridic.train.compile.better_together import BetterTogether
 
-            run = together = Together(runner, run, student)
+            run = together = BetterTogether(runner, run, student)
         with _quiet():  # In a thread, since DSPy holds Ctrl-C back until its calls have ended.
             optimized = in_thread(_optimized, run, search, lm).result()
         notes += search.notes
@@ -106,13 +108,13 @@ def compile_program(
     else:
         rows = [row for row in plan.rows if not is_shown(row, runner.program, runner.job.decision)]
         rows = rows[: plan.sizes.validation]
-        optimized = calibrate(_metered(runner, runner.program, searching, faults), rows, plan.seed)
+        optimized = calibrate(_budgeted(runner, runner.program, searching, faults), rows, plan.seed)
     searching.check()
 
     # What is scored is what is stored, not the optimizer's own object.
     stages, fit, program = stages_of(optimized), fit_of(optimized), runner.program.deepcopy()
     apply(stages, fit, program, "The optimizer's result")
-    after = _scored("after", runner, program, plan, scoring, judge)
+    after = _scored("after", runner, program, plan, scoring, objective)
     gain = compare([after, before], plan.seed)[0].difference
     failures = list(failure_warnings(before, after, faults, "teacher" if teaching else "model"))
     is_asked_for = optimizer.calibrates and not runner.settings.calibrated  # A first calibration, for its confidence.
@@ -125,6 +127,8 @@ def compile_program(
         findings = list(warnings_for(runner.job, plan, program, after, gain, searching.refused))
     earlier = given.artifact.training_rows if given.artifact else []
     is_new = (stages, fit, runner.model) != (stages_of(given.program), fit_of(given.program), given.model)
+    adds_confidence = optimizer.calibrates and fit_of(given.program) is None
+    is_better = is_new and (gain is None or gain.value > 0 or adds_confidence)
     made = artifact.Artifact(
         job=runner.job.name,
         method=runner.settings.method or runner.job.default,
@@ -147,33 +151,33 @@ def compile_program(
     )
     if (spent := scoring.spent + searching.spent) != plan.calls or not plan.capped:
         progress(spent, spent)
-    return Compiled(made, after, is_new, runner.settings.adapter)
+    return Compiled(made, after, is_better, runner.settings.adapter)
 
 
-def _metered(runner: Runner, program: dspy.Module, allowance: Allowance, faults: Faults | None = None) -> Runner:
+def _budgeted(runner: Runner, program: dspy.Module, budget: Budget, faults: CallFailures | None = None) -> Runner:
     if isinstance(runner.engine, Engine):
-        return runner.using(program, Metered(runner.engine, allowance, faults, **runner.sampling))
+        return runner.using(program, BudgetedModel(runner.engine, budget, faults, **runner.sampling))
     program = program.deepcopy()
-    program.reader = runner.engine.through(allowance.spend)
+    program.reader = runner.engine.through(budget.spend)
     return runner.using(program, None)
 
 
 def _scored(
-    name: str, runner: Runner, program: dspy.Module, plan: Plan, allowance: Allowance, judge: Judging
+    name: str, runner: Runner, program: dspy.Module, plan: Plan, budget: Budget, objective: Objective
 ) -> Scored:
-    results = _metered(runner, program, allowance).in_order(row.item for row in plan.aside)
-    return Scored("rows kept aside", name, judge.summary(results, plan.seed), results)
+    results = _budgeted(runner, program, budget).in_order(row.item for row in plan.aside)
+    return Scored("rows kept aside", name, objective.summary(results, plan.seed), results)
 
 
 def _search(
     runner: Runner,
     plan: Plan,
     teacher: Engine | None,
-    allowance: Allowance,
-    faults: Faults,
+    budget: Budget,
+    faults: CallFailures,
     metric: Accuracy,
-) -> tuple[Search, Metered]:
-    """With the student's LM."""
+) -> tuple[Search, BudgetedModel]:
+    """The search, and the student's LM to run it with."""
     assert isinstance(runner.engine, Engine)  # The reader is only ever calibrated.
     decision, student, writer = runner.job.decision, runner.engine, teacher or runner.engine
     room = sys.maxsize
@@ -193,18 +197,18 @@ def _search(
         rows=plan.rows,
         decision=decision,
         metric=metric,
-        teacher=teacher and Metered(teacher, allowance, faults, **runner.sampling),
-        reflector=Metered(writer, allowance, faults, max_tokens=_REFLECTION_TOKENS[writer.bounded]),
-        chooser=Chooser(plan.demos, room, student.count, decision),
+        teacher=teacher and BudgetedModel(teacher, budget, faults, **runner.sampling),
+        reflector=BudgetedModel(writer, budget, faults, max_tokens=_REFLECTION_TOKENS[writer.bounded]),
+        selector=DemoSelector(plan.demos, room, student.count, decision),
         probe=student.window is None,
         sizes=plan.sizes,
         seed=plan.seed,
         threads=threads,
     )
-    return search, Metered(student, allowance, None if teacher else faults, **runner.sampling)
+    return search, BudgetedModel(student, budget, None if teacher else faults, **runner.sampling)
 
 
-def _optimized(run: Callable[[Search], dspy.Module], search: Search, student: Metered) -> dspy.Module:
+def _optimized(run: Callable[[Search], dspy.Module], search: Search, student: BudgetedModel) -> dspy.Module:
     with dspy.context(lm=student, adapter=CompactAdapter(), max_errors=sys.maxsize, trace=[], disable_history=True):
         return run(search)
 

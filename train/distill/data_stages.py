@@ -15,8 +15,8 @@ from veridic.train.distill.checks import noise_maker
 from veridic.train.distill.distillation import Distillation
 from veridic.train.distill.filtering import filtered
 from veridic.train.distill.noise import with_noise
-from veridic.train.distill.sources import DIVISIONS, FEWEST_ROWS, ties_of
-from veridic.train.distill.students import ChatPupil
+from veridic.train.distill.sources import FEWEST_ROWS, SPLIT_LEVELS, split_keys
+from veridic.train.distill.students import ChatStudent
 
 
 def noise(run: Distillation) -> None:
@@ -25,11 +25,11 @@ def noise(run: Distillation) -> None:
     key, counts = digest([parts, maker, lm and lm.model, run.seed]), dict[str, int]()
     if run.work.noted("noise").get("key") != key:
         run.may_replace("other rows")
-        ties = sorted({tie for row in parts[1] + parts[2] for tie in ties_of(row, run.job, apart)})
+        ties = sorted({tie for row in parts[1] + parts[2] for tie in split_keys(row, run.job, apart)})
         if maker != "none":
             done, total = itertools.count(1), sum(map(len, parts))
             with (
-                run.voice.bar("noise") as bar,
+                run.reporter.bar("noise") as bar,
                 dspy.context(lm=lm, adapter=CompactAdapter(), disable_history=True),
             ):
                 parts, counts = with_noise(parts, run.job.inputs, bool(lm), run.seed, lambda: bar(next(done), total))
@@ -39,17 +39,17 @@ def noise(run: Distillation) -> None:
         sizes = Counter(dict(zip(("to learn from", "kept aside", "to calibrate on"), map(len, parts), strict=True)))
         run.work.note("noise", key=key, maker=maker, rows=+sizes, counts=counts, apart=apart, ties=ties)
     noted = run.work.noted("noise")
-    run.voice.say(f"Rows: {counted(noted['rows'])}.")
-    if apart != DIVISIONS[0] and noted["ties"]:
-        run.voice.say("Warning: Most rows are linked by shared passages, so those kept aside share some too.")
+    run.reporter.say(f"Rows: {counted(noted['rows'])}.")
+    if apart != SPLIT_LEVELS[0] and noted["ties"]:
+        run.reporter.say("Warning: Most rows are linked by shared passages, so those kept aside share some too.")
     if noted["counts"]:
-        run.voice.say(f"Noise, by {maker}: {counted(noted['counts'])}.")
+        run.reporter.say(f"Noise, by {maker}: {counted(noted['counts'])}.")
 
 
 def traces(run: Distillation) -> None:
     teacher, rows = run.recipe.teacher, run.work.read("rows")
     if isinstance(teacher, Path):
-        traces = teachers.traces_in(teacher, run.job, run.pupil.method, run.base.encoding)
+        traces = teachers.traces_in(teacher, run.job, run.student.method, run.base.encoding)
         name = f"the traces in {teacher.name}"
     elif teacher is None:
         traces, name = teachers.gold_traces(rows), "the rows' labels"
@@ -57,8 +57,8 @@ def traces(run: Distillation) -> None:
         runner = run.teacher()
         traces = run.results("traces", teachers.recording(runner, rows, run.recipe.hint), rows)
         name = f"`{runner.name}` on {runner.engine.name}" + ", given the gold as a hint" * run.recipe.hint
-        if runner.name != run.pupil.method and isinstance(run.pupil, ChatPupil):
-            name += f". Code wrote its steps in the form of `{run.pupil.method}`"
+        if runner.name != run.student.method and isinstance(run.student, ChatStudent):
+            name += f". Code wrote its steps in the form of `{run.student.method}`"
     if name != run.work.noted("traces").get("teacher"):
         run.may_replace("another teacher")
     run.work.write("traces", traces)
@@ -66,17 +66,17 @@ def traces(run: Distillation) -> None:
 
 
 def examples(run: Distillation) -> None:
-    traces = teachers.traces_in(run.work.require("traces"), run.job, run.pupil.method, "utf-8")
+    traces = teachers.traces_in(run.work.require("traces"), run.job, run.student.method, "utf-8")
     noise, hinted = run.work.noted("noise"), run.work.noted("traces").get("hinted", False)
-    ties, apart = set(noise.get("ties", ())), noise.get("apart", DIVISIONS[0])
+    ties, apart = set(noise.get("ties", ())), noise.get("apart", SPLIT_LEVELS[0])
     found = filtered(
-        traces, run.job, run.pupil, run.recipe, lambda row: bool(ties_of(row, run.job, apart) & ties), hinted
+        traces, run.job, run.student, run.recipe, lambda row: bool(split_keys(row, run.job, apart) & ties), hinted
     )
-    run.voice.say(f"Of {len(traces):,} traces, kept: {counted(found.kept)}. Dropped: {counted(found.dropped)}.")
+    run.reporter.say(f"Of {len(traces):,} traces, kept: {counted(found.kept)}. Dropped: {counted(found.dropped)}.")
     if len(found.rows) < FEWEST_ROWS // 2:
         raise UsageError("Too few traces are left to train on. Give more rows or a better teacher, or try --hint.")
     for verdict in found.rare:
-        run.voice.say(f"Warning: Few traces or none end in {verdict}, so the student will hardly give it.")
+        run.reporter.say(f"Warning: Few traces or none end in {verdict}, so the student will hardly give it.")
     run.work.write("examples", found.examples)
-    run.work.write("chat", ({"messages": run.pupil.messages(call)} for call in found.examples))
-    run.work.note("filter", method=run.pupil.method, kept=found.kept, dropped=found.dropped, rows=found.rows)
+    run.work.write("chat", ({"messages": run.student.messages(call)} for call in found.examples))
+    run.work.note("filter", method=run.student.method, kept=found.kept, dropped=found.dropped, rows=found.rows)

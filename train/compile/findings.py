@@ -1,4 +1,4 @@
-"""What a compile's user should know of its result."""
+"""The warnings that come with a compiled program."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,23 +8,13 @@ import dspy
 from veridic.compiled.stages import fit_of
 from veridic.eval.comparison import Scored
 from veridic.eval.layout import label
-from veridic.eval.measures import TRAJECTORY_RATES
 from veridic.jobs import Job
 from veridic.metrics.intervals import Estimate
 from veridic.programs.calibration import calibration_of
-from veridic.train.demos import gold_decision, verdicts_shown
-from veridic.train.plan import Plan
-from veridic.train.rows import by_verdict
-
-UNSUPPORTED = "unsupported_statements"
-_COSTS = ("error_rate", "calls_per_row", "input_tokens_per_row", "output_tokens_per_row")
-
-
-def kept_metrics(scored: Scored) -> dict[str, Estimate]:
-    """Those that are stored and printed. Seconds are not: cached calls would falsify them."""
-    metrics = scored.summary.metrics
-    names = [scored.summary.headline, "accuracy", "calibration_error", *TRAJECTORY_RATES, UNSUPPORTED, *_COSTS]
-    return {name: metrics[name] for name in names if name in metrics}
+from veridic.train.compile.demos import gold_decision, verdicts_shown
+from veridic.train.compile.optimizers import OPTIMIZERS
+from veridic.train.compile.plan import Plan
+from veridic.train.compile.rows import by_verdict
 
 
 def failure_warnings(before: Scored, after: Scored, faults: Sequence[str], whose: str) -> Iterator[str]:
@@ -68,7 +58,8 @@ def warnings_for(
         elif verdict not in shown and not any(gold_decision(row, job.decision) for row in labelled[verdict]):
             yield f"No demo shows the verdict {verdict}: its rows need a `reference`, among their `choices` if any."
         elif verdict not in shown:
-            fix = "Give shorter rows" if plan.optimizer == "labeled" else "Try a stronger --teacher, or more rows"
+            bootstraps = OPTIMIZERS[plan.optimizer].bootstraps
+            fix = "Try a stronger --teacher, or more rows" if bootstraps else "Give shorter rows"
             yield f"No demo shows the verdict {verdict}: none was found that is right and fits the window. {fix}."
     if refused:
         yield "The optimizer reached its limit of calls, and gave the best program that it had by then."

@@ -1,4 +1,4 @@
-"""Which of a search's candidates is the best. Demos mostly shift a model's lean, so each is calibrated first."""
+"""Scoring a search's candidates. Demos mostly shift a model's label bias, so each candidate is calibrated first."""
 
 import math
 from collections.abc import Mapping
@@ -14,18 +14,18 @@ from veridic.metrics.feedback import Accuracy, Faithfulness
 from veridic.programs.calibration import calibration_of, signals_of, uncalibrated
 from veridic.programs.decision import Decision
 from veridic.train.calibrating import fit_to
-from veridic.train.rows import Labelled
+from veridic.train.compile.rows import Labelled
 
 
 class Rated(NamedTuple):
     program: dspy.Module  # With its calibration, if it got one.
-    merit: float  # From 0 to 1.
+    score: float  # From 0 to 1.
 
 
 @dataclass
 class Ranking:
-    """With `calibrates`, a candidate's merit is the chance that it gives the gold, as a cross-validated geometric
-    mean. Otherwise, and under a metric that asks for more than the verdict, it is the mean of the metric.
+    """With `calibrates`, a candidate's score is the geometric mean of the probability that it gives the gold verdict,
+    cross-validated. Without it, or under a metric that asks for more than the verdict, it is the mean of the metric.
     """
 
     rows: list[Labelled]
@@ -38,7 +38,7 @@ class Ranking:
     rated: dict[tuple[str, str], Rated] = field(default_factory=dict)
 
     def rate(self, program: dspy.Module) -> Rated:
-        """On the LM of DSPy's context. No candidate is run twice."""
+        """Score `program` with the LM of DSPy's context. No candidate is run twice."""
         program = uncalibrated(program)
         key = fingerprint(program), dspy.settings.lm.model
         if key not in self.rated:
@@ -46,9 +46,9 @@ class Ranking:
         return self.rated[key]
 
     def best(self) -> Rated:
-        """Of those on the LM of DSPy's context. A tie goes to the first."""
+        """The best of the candidates that were scored with the LM of DSPy's context. A tie goes to the first."""
         own = (each for (_, model), each in self.rated.items() if model == dspy.settings.lm.model)
-        return max(own, key=lambda each: each.merit)
+        return max(own, key=lambda each: each.score)
 
     def _rated(self, program: dspy.Module) -> Rated:
         examples = [row.example for row in self.rows]

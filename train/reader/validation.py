@@ -19,7 +19,7 @@ _VERIFY = {"ragtruth": 20, "qags": 16, "musique-hard": 16}
 _ANSWER = {"squad-noisy": 16, "nq": 12}
 
 
-class Checkup:
+class Validation:
     def __init__(self, data: Path | None, vocabulary: Vocabulary) -> None:
         self._course, self._rows = [], {}
         for name, count in (_VERIFY | _ANSWER).items():

@@ -34,7 +34,7 @@ def labelled_by_reader(job: Job, settings: Settings, rows: Sequence[Row]) -> lis
 
 
 def any_labels(job: Job, rows: Sequence[Row]) -> list[Row]:
-    """In its place for a dry run, which needs only the number of rows."""
+    """Arbitrary labels, for a dry run, which needs only the number of rows."""
     parts = (part for row in rows for part in job.inputs.split(row))
     return [row | {"label": label} for row, label in zip(parts, cycle(job.verdicts))]
 

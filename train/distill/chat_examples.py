@@ -9,7 +9,7 @@ from veridic.jobs import Job
 from veridic.programs.decision import Decision
 from veridic.signatures import distilling as say
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
-from veridic.train.distill.readings import READINGS
+from veridic.train.distill.reader_examples import READER_EXAMPLES
 from veridic.train.distill.teachers import Call, calls_in
 from veridic.train.sqv_steps import clipped, in_format, sqv_step
 from veridic.types import Result
@@ -17,7 +17,7 @@ from veridic.types import Result
 _QUOTING = "grounded"
 
 
-def lessons_in(trace: Result, row: Inputs, program: dspy.Module, job: Job, method: str) -> list[Call]:
+def chat_examples(trace: Result, row: Inputs, program: dspy.Module, job: Job, method: str) -> list[Call]:
     """Empty if the trace lacks what the student's reply must hold."""
     decision, ((name, stage), *others) = job.decision, program.named_predictors()
     if trace.method == method and (calls := calls_in(trace)):
@@ -27,7 +27,7 @@ def lessons_in(trace: Result, row: Inputs, program: dspy.Module, job: Job, metho
         if len(stage.signature.output_fields) > 1:  # Code overruled the reply, and so its reasons too.
             return []
     if job.method(method).reader:  # It makes no calls that a chat model could copy.
-        return list(READINGS[type(program)](program, row, trace))
+        return list(READER_EXAMPLES[type(program)](program, row, trace))
     outputs: dict[str, Any] = {decision.field: decision.write(str(trace.verdict), trace.answer)}
     if think := stage.signature.output_fields.get("think"):
         steps = [step.model_dump() for step in trace.steps if step.stage == "sqv"] or _readings(trace, row)

@@ -26,7 +26,7 @@ from veridic.settings import Settings
 log = logging.getLogger(__name__)
 
 FEWEST_ROWS = 20
-MOST_GUESSED = 650  # As many as a compile can use.
+MOST_PSEUDO_LABELS = 650  # As many as a compile can use.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Labelled:
     inputs: Inputs
     verdict: str
     answers: list[str]
-    is_guessed: bool = False  # Whether its gold is a teacher's.
+    is_pseudo_labelled: bool = False  # Whether its gold is a teacher's.
 
     @property
     def hash(self) -> str:
@@ -64,19 +64,19 @@ def labelled_rows(
     learned: Collection[str] = (),
     teacher: Callable[[list[Columns]], list[Columns]] | None = None,
 ) -> list[Labelled]:
-    """The distinct rows of a file or of a benchmark's dev split. Every beginning of them is a stratified sample.
+    """The distinct rows of a file or of a benchmark's dev split. The first n are a stratified sample, for any n.
 
     The `teacher` gives labels to rows that have none.
     """
-    guessed: list[Columns] = []
+    pseudo_labelled: list[Columns] = []
     if is_source(source) and teacher:
         given = enumerate(own_rows(source, job.name, settings), 1)
         read = [{"id": number, **row.columns, "label": checked_label(row, job, source)} for number, row in given]
         own, bare = ([row for row in read if bool(row["label"]) == has] for has in (True, False))
         random.Random(seed).shuffle(bare)
-        wanted = bare[: max(0, (limit or MOST_GUESSED) - len(own))]
-        guessed = teacher(wanted) if wanted else []
-        rows = [*stratified_by_label(own, seed), *stratified_by_label(guessed, seed)]
+        wanted = bare[: max(0, (limit or MOST_PSEUDO_LABELS) - len(own))]
+        pseudo_labelled = teacher(wanted) if wanted else []
+        rows = [*stratified_by_label(own, seed), *stratified_by_label(pseudo_labelled, seed)]
     elif is_source(source):
         rows = stratified_by_label(list(own_benchmark(source, job.name, settings).load("", None)), seed)
     elif benchmark := BENCHMARKS.get(source):
@@ -89,14 +89,14 @@ def labelled_rows(
         rows = benchmark.rows("dev", data, seed=seed)
     else:
         raise UsageError(f"{source!r} is neither a file nor a benchmark. `veridic eval --list` shows the benchmarks.")
-    if teacher and not guessed:
+    if teacher and not pseudo_labelled:
         log.warning("No row has a label from the teacher: it labels only those that lack one, and that it is sure of.")
     if unscored := [row for row in rows if row["label"] in job.other_verdicts]:
         log.warning("Rows left out because %s has no score to learn: %d.", unscored[0]["label"], len(unscored))
         rows = [row for row in rows if row["label"] in job.verdicts]
     distinct: dict[str, Labelled] = {}
     disputed: dict[str, object] = {}
-    teachers = set(map(id, guessed))
+    teachers = set(map(id, pseudo_labelled))
     for item in items_of(map(Row, rows), job.inputs):
         if isinstance(item.inputs, RowError):
             raise UsageError(f"{source}, row {item.row.columns['id']}: {item.inputs}")
@@ -128,7 +128,7 @@ def by_verdict(rows: Sequence[Labelled]) -> dict[str, list[Labelled]]:
 
 
 def in_turn(rows: Sequence[Labelled]) -> list[Labelled]:
-    """A row of each verdict, then another: every beginning is as balanced as the rows allow."""
+    """A row of each verdict, then another, so that the first n are as balanced as the rows allow."""
     return [row for row in chain.from_iterable(zip_longest(*by_verdict(rows).values())) if row]
 
 
@@ -137,11 +137,11 @@ def set_aside(
 ) -> tuple[list[Labelled], list[Labelled]]:
     """The rows to learn from, and up to `count` others, none of which the program has `learned` from before.
 
-    A verdict's first row is for learning, and its second is aside. The user's own labels make the better test.
+    Each verdict gets a row on both sides if it has two. The user's labels are preferred to a teacher's for scoring.
     """
     reserved = {id(group[0]) for group in by_verdict(rows).values()}
     fresh = [row for row in rows if id(row) not in reserved and row.hash not in learned]
-    own = [row for row in fresh if not row.is_guessed]
+    own = [row for row in fresh if not row.is_pseudo_labelled]
     fresh = own if len(own) >= FEWEST_ROWS else fresh
     aside = {id(row): row for row in [*(group[0] for group in by_verdict(fresh).values()), *fresh]}
     held = dict(list(aside.items())[:count])

@@ -17,7 +17,7 @@ from veridic.programs.answer.candidates import stating
 from veridic.programs.decision import Decision
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 from veridic.text.spans import sentences_of
-from veridic.train.rows import Labelled
+from veridic.train.compile.rows import Labelled
 from veridic.train.sqv_steps import in_format, sqv_step
 
 Demo = dict[str, Any]
@@ -30,8 +30,8 @@ _TURN_TOKENS = 12  # What a chat template adds to a demo.
 def labelled_pool(program: dspy.Module, rows: Sequence[Labelled], decision: Decision, *, whole: bool) -> Pool:
     """Demos made of rows and their gold, for each stage that decides from the row.
 
-    With `whole`, only for stages that have no other field. Otherwise a demo leaves out the reasoning, and is shown
-    with a form that does not ask for it. But a trace is what `sqv` is, so there code writes one.
+    With `whole`, only stages whose every field the row and its gold can fill get demos. Otherwise a demo leaves out
+    the reasoning, and is shown with a form that does not ask for it. `sqv` needs its steps, so code writes those.
     """
     pool: Pool = {name: {} for name, _ in program.named_predictors()}
     for row in rows:
@@ -81,7 +81,7 @@ def _same_row(first: Demo, second: Demo) -> bool:
 
 
 @dataclass(frozen=True)
-class Chooser:
+class DemoSelector:
     """Gives each stage up to `count` demos, of at most `room` tokens in all. At 0, a stage keeps those it has."""
 
     count: int
@@ -129,7 +129,7 @@ class Chooser:
         return program
 
     def _choose(self, signature: type[dspy.Signature], lists: Sequence[Sequence[Demo]]) -> list[Demo]:
-        """From each list in turn. Until all have given one, room is kept for the shortest of those to come."""
+        """Take a demo from each list in turn. In the first round, room is reserved for each later list's shortest."""
         left = [[(demo, self.cost(signature, demo)) for demo in demos[: 8 * self.count]] for demos in lists]
         left = [fitting for demos in left if (fitting := [pair for pair in demos if pair[1] <= self.room])]
         owed = [min(cost for _, cost in demos) for demos in left]
