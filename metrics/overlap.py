@@ -1,5 +1,6 @@
 """Sentences and content words, for rules that compare texts without a model."""
 
+from functools import lru_cache
 from itertools import chain
 
 import sentencex
@@ -18,19 +19,11 @@ def content_words(text: str) -> set[str]:
 
 
 def bulk_words(text: str) -> list[str]:
-    """The same as `words(text)`, and much faster over thousands of contexts, in which most tokens recur."""
-    return list(chain.from_iterable(map(_TOKENS.__getitem__, text.split()))) or words(text)
+    """The same as `words(text)`, but faster over thousands of contexts, in which most tokens recur."""
+    return list(chain.from_iterable(map(_words_of_token, text.split()))) or words(text)
 
 
-class _Tokens(dict[str, tuple[str, ...]]):
-    """The words of each token seen lately. A plain dict: `lru_cache` spends longer on its order than on a lookup."""
-
-    def __missing__(self, token: str) -> tuple[str, ...]:
-        if len(self) >= 200_000:
-            self.clear()
-        # The added word keeps `words` from sparing an article that stands alone.
-        found = self[token] = tuple(words(f"{token} x")[:-1])
-        return found
-
-
-_TOKENS = _Tokens()
+@lru_cache(200_000)
+def _words_of_token(token: str) -> tuple[str, ...]:
+    """`words` keeps an article that stands alone, so a word is added and then taken off."""
+    return tuple(words(f"{token} x")[:-1])

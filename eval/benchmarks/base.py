@@ -34,7 +34,7 @@ class Benchmark:
     background: Callable[[Path | None], list[Passage]] | None = None
 
     def rows(self, split: str = "test", data: Path | None = None, limit: int | None = None, seed: int = 0) -> list[Row]:
-        """The split's rows in a seeded order of which every beginning is a stratified sample; the first `limit`."""
+        """The split's rows in a seeded order, up to `limit`. The first n are a stratified sample, for any n."""
         if split not in self.splits:
             raise UsageError(f"{self.name} has no split {split!r}. Splits: {', '.join(self.splits)}.")
         if limit is not None and limit < 1:

@@ -1,9 +1,10 @@
-"""Benchmark files: found in a data folder or downloaded, and read with `datasets`."""
+"""Benchmark files: found in a data folder or downloaded, and read into rows."""
 
 import csv
-import glob
+import gzip
 import io
 import json
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -83,17 +84,12 @@ def find(data: Path | None, *names: str) -> Path | None:
 
 def read(path: Path, encoding: str = "utf-8-sig") -> list[dict[str, Any]]:
     """The rows of a CSV, tab-separated `.txt`, JSON or JSON Lines file. A lone JSON object is one row."""
-    # `datasets` gives the text and no more. Its JSON and CSV loaders guess a type for each column: they turn dates
-    # into timestamps, "007" into 7 and "NA" into a missing value. `load_dataset` would also report each local read
-    # to a download counter.
-    with _quiet_datasets() as datasets:
-        try:
-            text = datasets.Dataset.from_text(
-                glob.escape(str(path.absolute())), sample_by="document", encoding=encoding, cache_dir=str(_cache())
-            )[0]["text"]
-            return _parse(text, Path(path.name.removesuffix(".gz")).suffix)
-        except (OSError, ValueError, csv.Error, datasets.exceptions.DatasetGenerationError) as error:
-            raise UsageError(f"Cannot read {path}: {error.__cause__ or error}. Get a fresh copy of it.") from error
+    # Not with `datasets`, which guesses each column's type: it turns "007" into 7 and "NA" into a missing value.
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding=encoding) as file:
+            return _parse(file.read(), Path(path.name.removesuffix(".gz")).suffix)
+    except (OSError, EOFError, ValueError, csv.Error, zlib.error) as error:
+        raise UsageError(f"Cannot read {path}: {error}. Get a fresh copy of it.") from error
 
 
 @contextmanager

@@ -45,7 +45,7 @@ def stratified_by_label(rows: list[dict[str, Any]], seed: int) -> list[dict[str,
 
 
 def in_turn(items: Iterable[T], kind: Callable[[T], object]) -> list[T]:
-    """One of each kind, then another: every beginning is as balanced as the items allow."""
+    """One of each kind, then another, so that the first n are as balanced as the items allow."""
     kinds = defaultdict(list)
     for item in items:
         kinds[kind(item)].append(item)

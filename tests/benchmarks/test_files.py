@@ -48,12 +48,9 @@ def test_values_arrive_as_written(write, name, content, expected):
     assert read(write(name, content) / name) == expected
 
 
-def test_a_gzipped_copy_is_read_quietly_and_cached_under_home(tmp_path, capfd):
+def test_a_gzipped_copy_is_read(tmp_path):
     (tmp_path / "copy.json.gz").write_bytes(gzip.compress(b'[{"a": 1}]'))
     assert File("whole.json", "unused", copies=("copy.json",)).records(tmp_path) == [{"a": 1}]
-    assert capfd.readouterr() == ("", "")
-    assert list((home() / "datasets").rglob("*.arrow"))
-    assert datasets.is_progress_bar_enabled()
 
 
 def test_a_changed_file_is_read_again(write):
@@ -62,7 +59,14 @@ def test_a_changed_file_is_read_again(write):
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("a.json", b'[{"a": '), ("a.json", b""), ("a.csv", b"a\n\xff\n"), ("a.json.gz", b"plain")]
+    ("name", "content"),
+    [
+        ("a.json", b'[{"a": '),
+        ("a.json", b""),
+        ("a.csv", b"a\n\xff\n"),
+        ("a.json.gz", b"plain"),
+        ("a.json.gz", gzip.compress(b"[]", mtime=0)[:-9]),
+    ],
 )
 def test_a_damaged_file_is_named(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
@@ -127,3 +131,4 @@ def test_a_hugging_face_set_is_loaded_by_name(monkeypatch):
     assert File("toy.jsonl", f"{HUB}maker/toy").records(None) == [
         {"name": "maker/toy", "split": "test", "cache": str(home() / "datasets")}
     ]
+    assert datasets.is_progress_bar_enabled()

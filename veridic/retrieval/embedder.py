@@ -1,4 +1,7 @@
-"""Texts as unit vectors, from a small sentence encoder on the CPU. It is loaded on first use, once per process."""
+"""Texts as unit vectors, from a small sentence encoder on the CPU. It is loaded on first use, once per process.
+
+sentence-transformers gives the same vectors, but it is slower to import, and silently cuts a text at the window.
+"""
 
 import threading
 from collections.abc import Iterable, Sequence

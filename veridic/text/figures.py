@@ -11,10 +11,10 @@ _FIGURE = re.compile(
     | (?P<year>1[5-9]\d\d|20\d\d)(?:/|\ ?(?:--?|–)\ ?)(?P<until>\d\d)(?![\d%]|[.,]\d)
     | (?P<hour>[012]?\d)
       (?:(?::|\.(?=\d\d\ ?[ap]\.?m\b))(?P<minute>[0-5]\d)(?::[0-5]\d)?(?!\d)|(?=\ ?[ap]\.?m\b))
-      (?:\ ?(?P<half_day>[ap])\.?m\b)?
+      (?:\ ?[ap]\.?m\b)?
     | (?P<number>{_NUMBER})(?P<half>\ and\ a\ half|\ ?½)?
       (?:[\s\xa0-]?(?P<scale>{"|".join(SCALES)})\b
-      | \ ?(?P<letter>k|m|mn|b|bn|tn)\b|(?:st|nd|rd|th)\b|(?P<decade>'?s)\b)?""",
+      | \ ?(?P<letter>k|m|mn|b|bn|tn)\b|(?:st|nd|rd|th)\b|'?s\b)?""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
 _LETTERS = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "tn": 10**12}
