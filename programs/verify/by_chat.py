@@ -45,6 +45,7 @@ class ByChat:
     row: VerifyInputs
     whole: int = 3000
     part: int = 200  # Each claim is written out with its quote, and they must all fit one reply.
+    asked: int = 3000
     least_relevance: float = 0.5
 
     def size(self, text: str) -> int:
@@ -65,6 +66,9 @@ class ByChat:
     def own_answer(self, lines: Sequence[Span]) -> str | None:
         own = ask(self.program.read, {"passage": laid_out(lines)[0], "question": self._question}).answer.strip()
         return None if not own or abstains(own) else own
+
+    def likely_answer(self, lines: Sequence[Span]) -> tuple[str, float] | None:
+        return (own, _SAID) if (own := self.own_answer(lines)) else None
 
     def relevance(self, response: str) -> float:
         reply = ask(self.program.relevance, {"question": self._question, "response": response})

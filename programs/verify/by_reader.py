@@ -25,6 +25,7 @@ def query_of(wording: Wording, question: str, answer: str, lines: Sequence[Span]
 
 class ByReader:
     whole, part = 1536, 512
+    asked = 300  # It has learned questions on no longer texts.
     least_relevance = 0.25  # Each of 71 relevant dev replies has 0.45 or more.
 
     def __init__(self, reader: "Reader", question: str, answer: str) -> None:
@@ -50,9 +51,12 @@ class ByReader:
         ]
 
     def own_answer(self, lines: Sequence[Span]) -> str | None:
+        return found[0] if (found := self.likely_answer(lines)) else None
+
+    def likely_answer(self, lines: Sequence[Span]) -> tuple[str, float] | None:
         query, reading = self._asked(laid_out(lines)[0])
-        is_answered = _log_odds(reading, ("answered", "conflict"), "unanswerable") > 0
-        return whole_words(query.context, *reading.phrase) if reading.phrase and is_answered else None
+        odds = _log_odds(reading, ("answered", "conflict"), "unanswerable")
+        return (whole_words(query.context, *reading.phrase), odds) if reading.phrase and odds > 0 else None
 
     def relevance(self, response: str) -> float:
         whole = self._asked(response)[1].whole

@@ -35,6 +35,7 @@ class Judge(Protocol):
 
     whole: int  # The most that one reading takes in.
     part: int  # The most of the answer among them.
+    asked: int  # The most of the context that a question is put to.
     least_relevance: float
 
     def size(self, text: str) -> int: ...
@@ -44,6 +45,9 @@ class Judge(Protocol):
 
     def own_answer(self, lines: Sequence[Span]) -> str | None:
         """What the lines answer to the question, read without the given answer."""
+
+    def likely_answer(self, lines: Sequence[Span]) -> tuple[str, float] | None:
+        """The same, with its log-odds."""
 
     def relevance(self, response: str) -> float:
         """The chance that the response is about the question."""

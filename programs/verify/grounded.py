@@ -20,6 +20,7 @@ from veridic.programs.verify.by_reader import ByReader
 from veridic.programs.verify.checks import Check, Judge, sentences_in
 from veridic.programs.verify.citing import Citing
 from veridic.programs.verify.narrowing import best_of, narrowed
+from veridic.programs.verify.refusals import refused
 from veridic.programs.verify.reporting import reported
 from veridic.signatures import grounded
 from veridic.text.citations import Marked
@@ -36,7 +37,7 @@ NO_CLAIMS = "no_claims"
 SIGNALS = ("word", "reply", "agrees")
 
 SHORT_WORDS = 8  # An answer of up to so many is held against the context's own.
-_QUESTION_TOKENS = 300  # Of the lines that a question is put to. The reader has learned no longer ones.
+_QUESTION_TOKENS = 300  # Of the lines that a short answer's question is put to.
 _REPLYS_SAY = 0.25  # Against that of its worst word, where there is no calibration.
 
 
@@ -64,6 +65,8 @@ class GroundedVerify(dspy.Module):
             doubt_if_foreign(f"{row.question} {row.answer}", joined(lines[:50]))
         checks = checked(judge, question, sentences_in(row.answer), lines)
         found = self.judged(judge, question, checks, row.answer) if lines else self.without_context(checks, row.answer)
+        if question and found["verdict"] == NO_CLAIMS:
+            found |= refused(judge, question, lines)
         citing = Citing(marked, lines, partial(self.support, judge, question), self.threshold)
         return outcome(**citing.applied(found, checks))
 

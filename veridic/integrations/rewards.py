@@ -7,11 +7,13 @@ import dspy
 
 from veridic.api import load
 from veridic.errors import UsageError
-from veridic.integrations.explaining import faults_of
+from veridic.integrations.explaining import faults_of, is_sound
 
 
 class Supported:
-    """The share of an answer's claims that its context supports, from 0 to 1. An answer without claims gets 0.
+    """The share of an answer's claims that its context supports, from 0 to 1.
+
+    A refusal gets 1 if the context does not answer the question. Any other answer without claims gets 0.
 
     The three names are your program's fields. The answer is the prediction's. The context and the question may be the
     prediction's, as after retrieval, or else the example's. `options` are those of `load`.
@@ -44,9 +46,8 @@ class Supported:
         if own[answer] is None or not str(own[answer]).strip():
             return 0.0, "The answer is empty."
         result = self._checker(answer=own[answer], context=fields[context], question=fields.get(question))
-        if result.verdict == "correct":
-            return 1.0, "The context supports every claim."
-        return 0.0 if result.reason == "off_topic" else result.supported_share or 0.0, faults_of(result)
+        share = 1.0 if is_sound(result) else 0.0 if result.reason == "off_topic" else result.supported_share or 0.0
+        return share, faults_of(result)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Supported":
         return self  # It is copied with the module that holds it, and has no state but its model.
