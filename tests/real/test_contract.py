@@ -88,12 +88,19 @@ def test_copies_of_a_program_share_the_engine(options):
     assert copy.deepcopy(program).lm.engine is lm.copy().engine is lm.engine
 
 
-def test_a_job_gives_a_verdict_or_an_error_row_with_the_reply(options):
-    (result,) = veridic.load("verify", **options, max_tokens=24).batch([ROWS["verify"]])
-    assert result.verdict in ("correct", "incorrect") or (
-        result.error.kind in ("unreadable", "cut_off") and result.error.reply
-    )
-    assert result.usage.input_tokens > 100
+def test_a_job_gives_a_verdict(options):
+    """With demos, even this model keeps to the form on a server that does not enforce it."""
+    (result,) = veridic.load("verify", **options, program="verify-fewshot").batch([ROWS["verify"]])
+    assert result.error is None
+    assert result.verdict in ("correct", "incorrect")
+    assert result.usage.input_tokens > 100 > result.usage.output_tokens > 0
+
+
+def test_a_reply_that_is_cut_off_is_an_error_row_that_holds_the_reply(options):
+    free = {} if "base_url" in options else {"constrained": False}
+    (result,) = veridic.load("verify", **options, **free, method="cot", max_tokens=6).batch([ROWS["verify"]])
+    assert (result.verdict, result.error.kind) == (None, "cut_off")
+    assert result.error.reply.strip()
 
 
 def test_the_two_engines_agree_on_a_greedy_reply(served, monkeypatch):
