@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from veridic.cli.options import MODEL_FLAGS, Force, with_flags
-from veridic.errors import UsageError
 
 _FORMATS = "messages, markdown, promptfoo, or openai-batch with --rows."
 
@@ -27,6 +26,7 @@ def export(
     from veridic.batch.reading.sources import Source
     from veridic.batch.rows import Items
     from veridic.compiled.export.writing import BATCH, exported, stage_files, write_files
+    from veridic.errors import UsageError
     from veridic.settings import Settings
 
     program = exported(source, method)
