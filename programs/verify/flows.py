@@ -49,8 +49,9 @@ def _grounded_verify(program: GroundedVerify) -> Flow:
     stages = {
         "check": Link("For each part of the answer.", narrowed),
         "read": Link(
-            "For a short answer to a question. It gives `supported_answer`.",
-            {"passage": "The lines that bear on the answer.", "question": FOLLOW_UP},
+            "For a short answer to a question; for an answer without claims, on each window of the context. "
+            "It gives `supported_answer`.",
+            {"passage": "The lines that bear on the answer, or the window.", "question": FOLLOW_UP},
         ),
         "relevance": Link(
             "For any other answer to a question, if check finds no fault.",
