@@ -15,6 +15,10 @@ from veridic.text.spans import Span
 if TYPE_CHECKING:
     from veridic.reader.reader import Reader
 
+# The log-odds of an answer that makes a refusal needless. The best of several windows is often a near miss, so at even
+# odds most unanswerable rows have one. Chosen on dev rows of `squad-noisy`.
+_SURE_ANSWER = 2.0
+
 
 def query_of(wording: Wording, question: str, answer: str, lines: Sequence[Span], part: Sequence[Span]) -> Query:
     """Training and reading both go through this."""
@@ -51,12 +55,12 @@ class ByReader:
         ]
 
     def own_answer(self, lines: Sequence[Span]) -> str | None:
-        return found[0] if (found := self.likely_answer(lines)) else None
+        return found[0] if (found := self.likely_answer(lines, 0.0)) else None
 
-    def likely_answer(self, lines: Sequence[Span]) -> tuple[str, float] | None:
+    def likely_answer(self, lines: Sequence[Span], least: float = _SURE_ANSWER) -> tuple[str, float] | None:
         query, reading = self._asked(laid_out(lines)[0])
         odds = _log_odds(reading, ("answered", "conflict"), "unanswerable")
-        return (whole_words(query.context, *reading.phrase), odds) if reading.phrase and odds > 0 else None
+        return (whole_words(query.context, *reading.phrase), odds) if reading.phrase and odds > least else None
 
     def relevance(self, response: str) -> float:
         whole = self._asked(response)[1].whole

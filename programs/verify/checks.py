@@ -47,7 +47,7 @@ class Judge(Protocol):
         """What the lines answer to the question, read without the given answer."""
 
     def likely_answer(self, lines: Sequence[Span]) -> tuple[str, float] | None:
-        """The same, with its log-odds."""
+        """The same with its log-odds, if it is sure enough to be held against a refusal."""
 
     def relevance(self, response: str) -> float:
         """The chance that the response is about the question."""

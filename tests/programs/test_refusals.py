@@ -11,7 +11,7 @@ from support.readers import WordReader
 
 QUESTION, REFUSAL = "Who built it?", "No thanks."
 FILLER = [f"Mill m{number} stands by the river." for number in range(400)]
-_ODDS = {"Tomas": 1.0, "Ines": 3.0, "yes": 1.0}
+_ODDS = {"Bo": 1.0, "Tomas": 3.0, "Ines": 4.0, "yes": 3.0}
 
 
 class NameReader(WordReader):
@@ -19,7 +19,7 @@ class NameReader(WordReader):
 
     def __call__(self, query):
         reading = super().__call__(query)
-        if not query.claims and (name := re.search("yes" if "Is " in query.text else "Ines|Tomas", query.context)):
+        if not query.claims and (name := re.search("yes" if "Is " in query.text else "Ines|Tomas|Bo", query.context)):
             reading.phrase, reading.whole["unanswerable"] = name.span(), -_ODDS[name[0]]
         return reading
 
@@ -41,8 +41,10 @@ def test_all_of_a_long_context_is_asked_and_the_surest_answer_is_the_missed_one(
     assert all(fact in " ".join(asked) for fact in FILLER) and len(asked) <= 11
 
 
-@pytest.mark.parametrize(("context", "readings"), [("No thanks. It is old.", 1), ([], 0), (" ", 0)])
-def test_a_context_that_is_silent_or_empty_is_unanswerable(context, readings):
+@pytest.mark.parametrize(
+    ("context", "readings"), [("No thanks. It is old.", 1), ("No thanks. Bo saw it.", 1), ([], 0), (" ", 0)]
+)
+def test_a_context_that_is_silent_unclear_or_empty_is_unanswerable(context, readings):
     result, asked = read(context)
     assert (result.reason, result.supported_answer, result.evidence, len(asked)) == ("unanswerable", None, [], readings)
 
