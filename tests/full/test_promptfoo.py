@@ -79,8 +79,10 @@ def test_each_stage_runs_as_exported_and_an_ill_formed_reply_fails(cli, server):
 
 
 def test_the_assertion_passes_fails_and_never_passes_without_a_verdict(cli, server):
+    options = {"method": "direct", **server.options}
+
     def test(reply, kind="python"):
-        check = {"type": kind, "value": "file://check.py", "config": {"method": "direct", **server.options}}
+        check = {"type": kind, "value": "file://check.py", "config": options}
         return {"vars": {"reply": reply, "context": ["It seats 412.", "It is red."]}, "assert": [check]}
 
     verdicts = {"Exactly 412.": "correct", "Exactly 421.": "incorrect", "Who knows.": "Hard to say."}
@@ -92,11 +94,19 @@ def test_the_assertion_passes_fails_and_never_passes_without_a_verdict(cli, serv
         "defaultTest": {"options": {"disableVarExpansion": True}},
     }
     tests = [*map(test, verdicts), test("Who knows.", "not-python")]
+    Path("strict.py").write_text(
+        "from veridic.integrations.promptfoo import get_assert\n"
+        f"def get_transform(output, context): return get_assert(output, context | {{'config': {options!r}}})"
+    )
+    strict = [{"type": "javascript", "transform": "file://strict.py", "value": "output"}]
+    tests += [test(reply) | {"assert": strict} for reply in verdicts]
     Path("config.json").write_text(json.dumps({**config, "tests": tests}))
     done = promptfoo("config.json", server, "-o", "out.json")
     assert done.returncode == 100, done.stdout + done.stderr
     rows = sorted(json.loads(Path("out.json").read_text())["results"]["results"], key=lambda row: row["testIdx"])
-    grades = [row["gradingResult"] for row in rows]
+    grades = [row["gradingResult"] for row in rows[:4]]
+    assert [row["failureReason"] for row in rows[4:]] == [0, 1, 2]  # None, a failed assertion, and an error.
+    assert "does not support" in rows[5]["gradingResult"]["reason"]
     assert [(grade["pass"], grade["score"]) for grade in grades] == [(True, 1), (False, 0), (False, 0), (False, 0)]
     assert "does not support" in grades[1]["reason"]
     assert ["RowError" in grade["reason"] for grade in grades] == [False, False, True, True]
