@@ -15,7 +15,8 @@ import veridic
 from veridic.batch.runner import Runner
 
 from support import ROWS
-from support.server import failure, prompt_of
+from support.readers import checking_names
+from support.server import failure, fill, prompt_of
 
 
 @pytest.fixture
@@ -168,3 +169,38 @@ def test_with_a_codebook_only_stance_is_served(serve, tmp_path):
     (codebook := tmp_path / "targets.yaml").write_text("trams:\n  definition: the planned line\n")
     url = serve("--method", "grounded", "--codebook", str(codebook))
     assert [requests.post(f"{url}/{job}", json=ROWS[job]).status_code for job in ("verify", "stance")] == [404, 200]
+
+
+@pytest.mark.parametrize(("flags", "default"), [([], None), (["--repair"], "It is old.")])
+def test_a_request_may_ask_for_a_repair_or_for_none(serve, server, word_reader, flags, default):
+    server.script = lambda body: checking_names(body) if "<given-answer>" in prompt_of(body) else fill(body)
+    url = serve("--method", "grounded", *flags)
+    row = {"answer": "It is old. Tomas built it.", "context": "It is old. Ines built it."}
+    results = [
+        requests.post(f"{url}/verify", json=row | more).json() for more in ({}, {"repair": True}, {"repair": False})
+    ]
+    assert [each["repaired"] for each in results] == [default, "It is old.", None]
+    assert all(each["input"] == row for each in results)
+
+
+def test_a_repair_is_refused_where_the_method_marks_no_words(serve):
+    refused = requests.post(f"{serve()}/verify", json=ROWS["verify"] | {"repair": True})
+    assert refused.status_code == 422 and "marks no faulty words" in refused.json()["detail"]
+
+
+def test_results_are_compared_and_counted_and_a_path_is_never_opened(serve, server, tmp_path):
+    url = serve()
+    server.script = lambda body: "incorrect" if "421" in prompt_of(body) else "correct"
+    row = {"id": "seats", "question": "How many?", "context": "It seats 412."}
+    before, after = ([requests.post(f"{url}/verify", json=row | {"answer": each}).json()] for each in ("412", "421"))
+    compared = requests.post(f"{url}/compare", json={"before": before, "after": after}).json()
+    assert (compared["worse"], compared["better"]) == (["seats"], [])
+    counted = requests.post(f"{url}/shares", json={"results": before + after, "by": "answer"}).json()["shares"]
+    assert {each["group"]: each["value"] for each in counted if each["name"] == "correct"} == {
+        None: 0.5,
+        "412": 1,
+        "421": 0,
+    }
+    (path := tmp_path / "results.jsonl").write_text(json.dumps(before[0]))
+    for bad in ({"results": str(path)}, {"results": []}, {"results": [{}]}, {"results": before, "by": "region"}):
+        assert requests.post(f"{url}/shares", json=bad).status_code == 422

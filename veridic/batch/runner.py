@@ -33,6 +33,7 @@ class Runner(Assembly):
     def __init__(self, job: Job, settings: Settings) -> None:
         readers, own = sides_of(job, settings)
         super().__init__(job, own)
+        self.given = settings
         self.first = readers and Assembly(job, readers)  # With `--escalate`, it takes every row before this one.
         if self.first:
             self.identity["settings"] |= {"escalate": settings.escalate, "reader": self.first.identity}

@@ -47,7 +47,8 @@ def serve(
     except OSError as error:
         raise UsageError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
     with listener:
-        runners = {name: Runner(job_named(name), system.settings) for name in names}
+        others = system.settings.model_copy(update={"repair": False}) if "verify" in names else system.settings
+        runners = {name: Runner(job_named(name), system.settings if name == "verify" else others) for name in names}
         for runner in runners.values():
             runner.fetch()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

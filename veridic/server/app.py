@@ -1,11 +1,12 @@
-"""A route for each job. A request holds a row's inputs and nothing else: never a path, an address or a model."""
+"""A route for each job, and two for their results. A request never names a path, an address or a model."""
 
 import asyncio
 import json
 import threading
 from collections.abc import Awaitable, Callable, Mapping
+from functools import cache, partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, HTTPException, Request, Response, Security
 from fastapi.security import HTTPBearer
@@ -18,6 +19,8 @@ from veridic.errors import RowError, UsageError
 from veridic.jobs import Job
 from veridic.limits import REQUEST_ITEMS, REQUEST_TARGETS, TOO_DEEP, is_too_deep
 from veridic.programs.calls import in_thread
+from veridic.review.comparing import Comparison, compare
+from veridic.review.shares import Shares, shares
 from veridic.server.guard import BODY, Guard
 from veridic.types import Result
 
@@ -39,6 +42,21 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
+Body = TypeVar("Body", bound=BaseModel)
+Respond = Callable[[Body, threading.Event], Response]
+
+
+class Compare(BaseModel, extra="forbid"):
+    before: list[Result]
+    after: list[Result]
+    by: str | None = None
+
+
+class Count(BaseModel, extra="forbid"):
+    results: list[Result]
+    by: str | None = None
+
+
 def app_of(runners: Mapping[str, Runner], token: str | None, most_waiting: int) -> FastAPI:
     app = FastAPI(title="Veridic", version=version("veridic"), redoc_url=None)
     app.add_middleware(Guard, token=token, most_waiting=most_waiting)
@@ -48,12 +66,22 @@ def app_of(runners: Mapping[str, Runner], token: str | None, most_waiting: int) 
     async def health() -> dict[str, Any]:
         return {"status": "ok", "jobs": {name: runner.name for name, runner in runners.items()}}
 
+    def add(name: str, body: type[Body], respond: Respond[Body], gives: Any) -> None:
+        app.add_route(f"/{name}", _handler(body, respond), ["POST"], include_in_schema=False)
+        route = {"response_model": gives, "responses": _REFUSALS, "dependencies": documented}
+        app.post(f"/{name}", name=name, **route)(_for_the_docs(body))
+
     for name, runner in runners.items():
-        body = _body(runner.job)
-        app.add_route(f"/{name}", _handler(runner, body), ["POST"], include_in_schema=False)
-        route = {"response_model": Result | list[Result], "responses": _REFUSALS, "dependencies": documented}
-        app.post(f"/{name}", name=name, **route)(_for_the_docs(body))  # type: ignore[arg-type]
+        add(name, _body(runner.job), partial(_judged, cache(partial(_with_repair, runner))), Result | list[Result])
+    add("compare", Compare, lambda given, _: _json(compare(given.before, given.after, given.by)), Comparison)
+    add("shares", Count, lambda given, _: _json(shares(given.results, given.by)), Shares)
     return app
+
+
+def _with_repair(runner: Runner, repair: bool | None) -> Runner:
+    if repair in (None, runner.settings.repair):
+        return runner
+    return Runner(runner.job, runner.given.model_copy(update={"repair": repair}))
 
 
 def _body(job: Job) -> type[BaseModel]:
@@ -61,6 +89,8 @@ def _body(job: Job) -> type[BaseModel]:
         name: (_TYPES.get(name, str), ...) if field.is_required() else (_TYPES.get(name, str) | None, None)
         for name, field in job.inputs.model_fields.items()
     }
+    if "answer" in fields:
+        fields["repair"] = (bool | None, None)
     config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     return create_model(job.name.title(), __config__=config, id=(str | int | None, None), **fields)
 
@@ -74,21 +104,28 @@ def _for_the_docs(body: type[BaseModel]) -> Callable[..., None]:
     return described
 
 
-def _handler(runner: Runner, body: type[BaseModel]) -> Callable[[Request], Awaitable[Response]]:
+def _handler(body: type[Body], respond: Respond[Body]) -> Callable[[Request], Awaitable[Response]]:
+    def work(sent: bytes, abandoned: threading.Event) -> Response:
+        try:
+            return respond(_parsed(sent, body), abandoned)
+        except UsageError as error:
+            raise HTTPException(422, str(error)) from None
+
     async def handle(request: Request) -> Response:
         abandoned = threading.Event()
         gone = asyncio.ensure_future(request.receive())  # After the body, all that can come is the client's going.
         gone.add_done_callback(lambda _: abandoned.set())
         try:
-            return await asyncio.wrap_future(in_thread(_response, runner, body, request.scope[BODY], abandoned))
+            return await asyncio.wrap_future(in_thread(work, request.scope[BODY], abandoned))
         finally:
             gone.cancel()
 
     return handle
 
 
-def _response(runner: Runner, body: type[BaseModel], sent: bytes, abandoned: threading.Event) -> Response:
-    columns = _columns(sent, body)
+def _judged(runner_for: Callable[[bool | None], Runner], given: BaseModel, abandoned: threading.Event) -> Response:
+    columns = given.model_dump(exclude_unset=True)
+    runner = runner_for(columns.pop("repair", None))
     items = items_of([Row(columns)], runner.job.inputs)
     if fault := next((item.inputs for item in items if isinstance(item.inputs, RowError)), None):
         raise HTTPException(422, fault.message)
@@ -98,10 +135,14 @@ def _response(runner: Runner, body: type[BaseModel], sent: bytes, abandoned: thr
         raise HTTPException(503, str(error)) from None
     status = next((_STATUSES.get(each.error.kind, 502) for each in results if each.error), 200)
     is_list = isinstance(columns.get("target"), list)
-    return Response(to_json(results if is_list else results[0]), status, media_type="application/json")
+    return _json(results if is_list else results[0], status)
 
 
-def _columns(sent: bytes, body: type[BaseModel]) -> dict[str, Any]:
+def _json(value: object, status: int = 200) -> Response:
+    return Response(to_json(value), status, media_type="application/json")
+
+
+def _parsed(sent: bytes, body: type[Body]) -> Body:
     try:
         given = json.loads(sent)
     except RecursionError:
@@ -117,7 +158,7 @@ def _columns(sent: bytes, body: type[BaseModel]) -> dict[str, Any]:
     if is_too_deep(given):
         raise HTTPException(422, TOO_DEEP)
     try:
-        return body.model_validate(given).model_dump(exclude_unset=True)
+        return body.model_validate(given)
     except ValidationError as error:  # Its own text repeats the input, however large or broken.
         problem = error.errors()[0]
         raise HTTPException(422, f"{[*problem['loc'], 'body'][0]!a}: {problem['msg']}.") from None
