@@ -25,8 +25,8 @@ _HAS_VERB = re.compile(
     rf"\S {_VERB} \S|\b(?i:they|we|he|she) \w+ \S|^(?:[A-Z]\w+s [a-z]+ {_DETERMINER}|[A-Z]\w+ (?:the|an?|your)) "
 )
 _PLAIN_SUBJECT = re.compile(rf"(?:[^,]*, )?(?i:it|they|he|she|th(?:e|is) \w+) (?={_ADVERB}{_VERB})")
-_OPENS_WITH_VERB = re.compile(_ADVERB + _VERB)
-_SUBJECT = re.compile(rf"(?:it|they|he|she|we|you|there|others|{_DETERMINER})\b")
+_OPENS_WITH_VERB = re.compile(rf"{_ADVERB}{_VERB}(?! that)")
+_NEW_PHRASE = re.compile(rf"(?:it|they|he|she|we|you|there|others|{_DETERMINER}|{_PREPOSITION})\b")
 _ASIDE = r"while|although|though|despite|whereas|because|since|with|according to|based on|\w+(?:ed|ing) (?:in|at|an?)"
 _OPENING = re.compile(rf"(?:{_ASIDE}|{_PREPOSITION}|if|when|once|after|before|unless|until|during|whether)\b", re.I)
 _INNER = re.compile(r"\b(?:that|which|who|where|when|if|because|while|whether|although|but|how|what)\b|[:;] |, as ")
@@ -37,10 +37,10 @@ _LINK_AFTER_COMMA = (
     r"and|or|so|yet|though|who|where|with|as|since|like|especially|particularly|having"
     r"|[a-z]+ing (?:it|that|to|for|from|an?|the)"
 )
-_JOINT = re.compile(rf";\s|(?:, (?:{_LINK_AFTER_COMMA})|,? (?:{_LINK})| and| or) |, | with (?=an? |\d)")
+_JOINT = re.compile(rf";\s|(?:, (?:{_LINK_AFTER_COMMA})|,? (?:{_LINK})| and(?! forth)| or) |, | with (?=an? |\d)")
 _BEFORE_ITEMS = re.compile(
     r".*\b(?:(?P<verb>is|has|offers|provides|serves|features|accepts|includes)|offer|provide|have|include|offering"
-    r"|such as|including|like) (?!not |been )"
+    r"|such as|including|like) (?!not |been |[a-z]+ed )"
 )
 _UNFINISHED = re.compile(
     rf"\b(?:{_DETERMINER}|{_PREPOSITION}|{_AUXILIARY}|be|been|not|no|and|or)$"
@@ -48,6 +48,14 @@ _UNFINISHED = re.compile(
 )
 _MAY_BE_ADJECTIVE = re.compile(
     rf"\b(?:{_DETERMINER}|{_PREPOSITION}|very|\w+s) \S*[^s\s]$|(?:ful|ous|ive|ic|al|able|ed|ly|ent|sh|or)$"
+)
+# A word between "a" and its noun, and a phrase of place, time or purpose after a noun.
+_ATTRIBUTE = re.compile(
+    rf"\b([Aa]n?) (?:\w+-\w+ed|[a-z]+(?:ous|ful|ular|ional)) (?!(?:{_PREPOSITION}|and|or|but|yet)\b)(?=\w)"
+)
+_BEFORE_PHRASE = re.compile(
+    rf"(?=(\b{_DETERMINER}(?: (?!{_PREPOSITION}\b|{_AUXILIARY}\b)[\w-]+){{1,3}})(?<!ed)(?<!ing)"
+    r" (?:among|during|throughout|near|in|at|for) )"
 )
 _LONGEST_ITEM = 7  # Words.
 
@@ -100,7 +108,14 @@ def without_clauses(sentence: str, faults: Sequence[Range]) -> str | None:
 
 def _cuts(text: str) -> Iterator[Cut]:
     yield from ([(*found.span(), "")] for found in re.finditer(r" \([^()]*\)", text))
+    for found in _ATTRIBUTE.finditer(text):
+        article = found[1][0] + "n" * (text[found.end()] in "aeioAEIO")
+        yield [(*found.span(), f"{article} ")]
     parts = _parts(text)
+    for part, following in pairwise([*parts, None]):
+        if not following or following.joint.startswith(", "):
+            starts = (found.end(1) for found in _BEFORE_PHRASE.finditer(text, part.start, part.end))
+            yield from ([(start, part.end, "")] for start in starts if _is_clause(text[:start]))
     for n, part in enumerate(parts[1:], 1):
         head, begin = text[: part.start], part.start + len(part.joint)
         if _is_clause(head):
@@ -124,9 +139,13 @@ def _later(parts: Sequence[_Part], n: int, head: str) -> Iterator[Cut]:
         if part.is_item and (closing := _closing(parts, n + 1)):
             is_pair = closing is after[0] and before.joint != ", " and closing.joint.startswith(",")
             yield [(part.start, part.end + is_pair, "")]
+        elif part.is_item and not part.is_predicate and not after:
+            yield [(part.start, part.end, "")]
         return
-    may_share = part.joint in (" and ", " or ") and not (part.is_predicate or _SUBJECT.match(part.text))
+    may_share = part.joint in (" and ", " or ") and not (part.is_predicate or _NEW_PHRASE.match(part.text))
     if may_share and " " in part.text and _MAY_BE_ADJECTIVE.search(before.text):  # As in "street and valet parking".
+        return
+    if may_share and re.search(rf"\b{_AUXILIARY}\b", part.text):  # It may be the verb of both.
         return
     if part.link == "with" and part.joint[0] != "," and not re.search(rf"\b{_DETERMINER}( \S+){{1,4}}$", before.text):
         return  # It may belong to a verb.
@@ -134,7 +153,7 @@ def _later(parts: Sequence[_Part], n: int, head: str) -> Iterator[Cut]:
         return  # As in "small, red, and painful bumps that last for days".
     relinked: Cut = []
     is_series = part.is_item and before.joint == ", " and before.is_item and before.is_predicate == part.is_predicate
-    if is_series and _is_clause(head[: before.start]):
+    if is_series and not re.match(rf"\w+ing {_PREPOSITION} ", before.text) and _is_clause(head[: before.start]):
         comma = "," * (parts[n - 2].joint == ", " and parts[n - 2].is_item and part.joint.startswith(","))
         relinked = [(before.start, before.start + 1, f"{comma} {part.link}")]
     yield [(part.start, parts[-1].end, ""), *relinked]
