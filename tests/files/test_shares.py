@@ -65,7 +65,7 @@ def test_the_summary_of_a_verify_run(verify):
         "Citation recall 50.0%",
         "Repaired by removing 50.0% (1.3–98.7) 1 of 2 faulty replies Nothing left after repair 50.0%",
         "Escalated 33.3%",
-        "right or needless, as with no question: 1.",
+        "neither a right nor a needless refusal: 1.",
     ):
         assert part in said
 

@@ -164,7 +164,7 @@ def test_repairs_citations_refusals_and_who_decided(show):
     replaced, emptied, miscited, cited, needless, right = words(page, "article")
     assert f"repaired {MARKUP}" in replaced and "decided by the chat model" in replaced
     assert "Nothing that the context supports is left" in emptied and "decided by the reader" in emptied
-    assert "[1] passage 1 does not support its claim passage 2 does: It seats 412." in miscited
+    assert "[1] cites passage 1 passage 2 supports the claim: It seats 412." in miscited
     assert "repaired" not in miscited and "miscited" not in cited
     assert (words(page, "mark.miscited"), words(page, "mark.citation")) == (["[1]"], ["[2]"])
     assert "needless refusal" in needless and f"missed answer {MARKUP}" in needless and "right refusal" in right

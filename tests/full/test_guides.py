@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import read_rows
+from support.commands import read_rows, write_rows
 from support.sheets import lines_of, relabel
 
 ROOT = Path(__file__).parents[2]
@@ -45,13 +45,19 @@ def patch(block):
         Path(name).write_text(before + line + added + after)
 
 
-def test_an_engineer_checks_an_export_and_gates_on_it(follow):
-    found, *_ = follow("rag")
+def test_an_engineer_checks_an_export_gates_on_it_and_compares_the_next(follow):
+    found, *_, compared = follow("rag")
     results = read_rows("results.jsonl")
     failed = [claim["statement"] for row in results[:5] for claim in row["claims"] if claim["verdict"] == "incorrect"]
     assert "retrieved_contexts" in found and "sixteen bicycles" in Path("checked.html").read_text()
     assert len(failed) == 2 and "sixteen" in failed[0] and "Water bowls" in failed[1]
     assert [row["verdict"] for row in results] == [*["correct", "incorrect"] * 2, "correct", "no_claims"]
+    assert "space for six bicycles" in read_rows("checked.xlsx.jsonl")[1]["repaired"]
+    assert "3 worse, 2 better, 1 the same" in compared and "checked differently" not in compared
+    refusals = [row["input"] | {"response": "Sorry, I couldn't find that in the documents."} for row in results]
+    gate = re.search(r"(?s)veridic verify \S+( --fail-on.*?) >", Path("docs/guides/rag.md").read_text())[1]
+    said = run(f"! veridic verify {write_rows('refusals.jsonl', refusals)}{gate}")
+    assert "of the results are answerable" in said and "of the results are no_claims" in said
 
 
 def test_an_analyst_codes_corrects_and_compiles(follow):
@@ -62,10 +68,11 @@ def test_an_analyst_codes_corrects_and_compiles(follow):
         for target, label in zip(["tram", "toll", "bike lanes"], own, strict=True)
     }
     blocks = follow("spreadsheet")
-    next(blocks), next(blocks)
+    coded, _ = next(blocks), next(blocks)
+    assert "on 3 targets" in coded and coded.count("Suburbs") == 3
     relabel("checked.csv", [labels[line["text"], line["target"]] for line in lines_of("checked.csv")])
     agreement, compiled, _ = blocks
-    assert "alpha" in agreement and "Gain" in compiled
+    assert "alpha" in agreement and "the toll: 24 results" in agreement and "Gain" in compiled
     right = [
         row["verdict"] == labels[row["input"]["Comment"], row["target"]] for row in read_rows("recoded.xlsx.jsonl")
     ]

@@ -90,7 +90,7 @@ def run_job(name: str, file: str | None, given: dict[str, Any], settings: Settin
 def _ceilings(job: Job, settings: Settings, specs: Sequence[str]) -> dict[str, float]:
     faults = [name for name, measure in measures_of(job).items() if measure.is_fault]
     ceilings = ceilings_of(specs, [*job.labels, *faults])
-    if asked := [name for name in ceilings if name in faults]:
+    if (asked := [name for name in ceilings if name in faults]) and settings.escalate is None:
         method, _ = choose_method(job, resolved(job, settings)[0])
         if not job.method(method).reader:
             raise UsageError(f"--fail-on {asked[0]} could never fail: {method} does not look for it. Use grounded.")

@@ -25,7 +25,7 @@ Change = Literal["worse", "better", "changed", "same", "error", "unpaired"]
 RANKS = {"incorrect": 0, "answerable": 1, "no_claims": 2, "miscited": 3, "correct": 4}
 RANKS |= {"unanswerable": 0, "conflict": 0, "answered": 1}
 # What a manifest holds that has no say in the verdicts.
-_HARMLESS = ("format_version", "input", "limit", "retries", "map", "tables", "summary", "device", "repair")
+_HARMLESS = ("format_version", "input", "limit", "retries", "map", "tables", "summary", "device")
 
 
 class Difference(Record):
@@ -179,11 +179,11 @@ def _differences(
             old, new = (ratio(counted[members[group], n]) if counts[n].is_measured(name) else None for n in (0, 1))
             if not (old or new):
                 continue
-            before, after = (each and float(each.of_totals(each.columns.sum(0))) for each in (old, new))
+            first, last = (float(each.of_totals(each.columns.sum(0))) if each else None for each in (old, new))
             gap = paired_difference(new, rows, old, rows)[0] if old and new else None
-            trend = measure.direction * ((gap.low > 0) - (gap.high < 0)) if gap else 0
-            found = {"before": before, "after": after, "difference": gap, "trend": (None, "better", "worse")[trend]}
-            yield Difference(**group._asdict(), name=name, **found)
+            gain = measure.direction * ((gap.low > 0) - (gap.high < 0)) if gap else 0
+            trend: Literal["worse", "better"] | None = "better" if gain > 0 else "worse" if gain else None
+            yield Difference(**group._asdict(), name=name, before=first, after=last, difference=gap, trend=trend)
 
 
 def _unlike(manifests: Sequence[Mapping[str, Any]], runs: Sequence[Sequence[Result]]) -> Iterator[str]:

@@ -88,7 +88,7 @@ class Tally(Troubles):
 
     def notes(self) -> Iterator[str]:
         if self._unexplained:
-            yield f"Refusals not known to be right or needless, as with no question: {self._unexplained:,}."
+            yield f"Replies without claims that count as neither a right nor a needless refusal: {self._unexplained:,}."
         if self._graded and self._unfit:
             yield f"Warning: There are no scores, since {self._unfit}."
         elif self._graded:

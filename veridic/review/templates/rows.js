@@ -55,22 +55,22 @@ function passageName(row, number) {
 }
 
 function cited(citation, row) {
-  if (!citation.passages.length) return "names no passage that exists";
-  return `${citation.passages.map((number) => passageName(row, number)).join(", ")} ${citation.supports ? "supports" : "does not support"} its claim`;
+  const names = (citation?.passages ?? []).map((number) => passageName(row, number));
+  return names.length ? `cites ${names.join(", ")}` : "names no passage that exists";
 }
 
 function beside(finding, row) {
-  const citation = finding.kind === "miscited" ? row.citations?.find((each) => each.start < finding.end && finding.start < each.end) : null;
-  const role = (quote) => quote.role === "nearest" ? ", nearest line" : finding.kind === "miscited" ? " does" : "";
+  const isMiscited = finding.kind === "miscited";
+  const role = (quote) => quote.role === "nearest" ? ", nearest line" : isMiscited ? " supports the claim" : "";
   const lines = finding.evidence.map((quote) => `${passageName(row, quote.passage)}${role(quote)}: ${quote.quote}`);
-  if (citation) lines.unshift(cited(citation, row));
-  return element("div", "found", element("b", "", finding.text), ...lines.map((line) => element("div", "muted", line)));
+  const mark = isMiscited ? ` ${cited(row.citations?.find((each) => each.start === finding.start), row)}` : null;
+  return element("div", "found", element("b", "", finding.text), mark, ...lines.map((line) => element("div", "muted", line)));
 }
 
 function markedAnswer(row) {
   const spans = [
     ...(row.findings ?? []).map((finding) => ({ ...finding, kind: finding.kind === "miscited" ? "miscited" : "finding", title: finding.kind })),
-    ...(row.citations ?? []).map((citation) => ({ ...citation, kind: citation.supports ? "citation" : "citation idle", title: cited(citation, row) })),
+    ...(row.citations ?? []).map((citation) => ({ ...citation, kind: citation.supports ? "citation" : "citation idle", title: `${cited(citation, row)}: ${citation.supports ? "supports" : "no support"}` })),
     ...(row.claims ?? []).map((claim) => ({ ...claim, kind: claim.verdict, title: claim.reason ?? "supported" })),
   ];
   return element("div", "answer", ...marked(row.given.answer, spans));
