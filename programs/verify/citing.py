@@ -81,7 +81,7 @@ class Citing:
             is_known = among == cited or bool(among & bearing)
             return is_known or chance(among) >= self.bar or chance(cited - among) < self.bar
 
-        is_shown = bool(bearing) and bearing <= cited
+        is_shown = bool(bearing) and bearing <= cited and clause.words.text == check.sentence.text  # Not of its parts.
         is_miscited = holds and not is_shown and chance(cited) < self.bar
         elsewhere = {
             line: score for line, score in check.evidence.items() if not is_miscited or line.passage not in cited

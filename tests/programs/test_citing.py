@@ -61,6 +61,7 @@ def test_swapped_marks_are_found_and_the_answer_stays_correct(answer):
         ("Ada built this barn [1][2].", CONTEXT, [True, True], []),
         ("Ada built that barn [1][2].", CONTEXT, [True, True], []),
         ("Ada built this barn [1].", CONTEXT, [False], [("[1]", [1])]),
+        ("Ada built that mill [1], and Ada burned [1].", [MILL, "Burned.", "And."], [True, False], [("[1]", [1])]),
         ("Ada built that mill [1][3].", CONTEXT, [True, False], []),
         ("Ada built that mill [1][9].", CONTEXT, [True, False], [("[9]", [0])]),
         ("Ada built that mill [9].", CONTEXT, [False], [("[9]", [0])]),
