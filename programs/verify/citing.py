@@ -122,7 +122,7 @@ def _runs_by_sentence(runs: Sequence[Run], checks: Sequence[Check]) -> dict[int,
 
 def _clauses(claim: int, check: Check, runs: Sequence[Run]) -> Iterator[Clause]:
     """Marks cite the words since the marks before them, and the last ones the rest of the sentence too."""
-    sentence, start, marks = check.sentence, check.sentence.start, []
+    sentence, start, marks = check.sentence, check.sentence.start, list[Mark]()
 
     def between(first: int, last: int) -> Span:
         text = sentence.text[max(first - sentence.start, 0) : last - sentence.start]

@@ -99,8 +99,8 @@ class Marked:
             return f"no passage has the source {unknown[0]!r}. Give each passage its `source`"
         numbers = {each for each in cited if isinstance(each, int)}
         for number in numbers:
-            if own := [found[name] for name in listed.get(number, ()) if isinstance(name, str) and name in found]:
-                found[number] = sorted({place for each in own for place in each})
+            if known := [found[name] for name in listed.get(number, ()) if isinstance(name, str) and name in found]:
+                found[number] = sorted({place for each in known for place in each})
         if left := {number for number in numbers if number not in found}:
             if (numbered := passages.numbered(left)) is None:
                 return "the context is one text. Give it as a list of passages"
@@ -109,7 +109,7 @@ class Marked:
 
     def _lists(self, prose: str) -> list[tuple[int, int]]:
         """The lines that list sources. "Sources: oranges and kiwis" names no document, and stays a claim."""
-        found, heading, is_open = [], None, False
+        found, heading, is_open = list[tuple[int, int]](), None, False
         for line in re.finditer(r"\S[^\r\n]*", prose):
             title = _HEADING.fullmatch(line[0].rstrip())
             if title and not title[1]:
