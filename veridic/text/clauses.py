@@ -112,8 +112,8 @@ def _cuts(text: str) -> Iterator[Cut]:
         article = found[1][0] + "n" * (text[found.end()] in "aeioAEIO")
         yield [(*found.span(), f"{article} ")]
     parts = _parts(text)
-    for part, following in pairwise([*parts, None]):
-        if not following or following.joint.startswith(", "):
+    for part in parts:
+        if part is parts[-1] or text.startswith(", ", part.end):
             starts = (found.end(1) for found in _BEFORE_PHRASE.finditer(text, part.start, part.end))
             yield from ([(start, part.end, "")] for start in starts if _is_clause(text[:start]))
     for n, part in enumerate(parts[1:], 1):
