@@ -1,10 +1,11 @@
 """Users' files as text."""
 
-import codecs
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from veridic.errors import UsageError
 from veridic.limits import ROW_CHARACTERS
@@ -25,7 +26,7 @@ class TextFile:
         self.path, self._name, self._encoding = path, name or path, encoding
         if not encoding:
             with self._explained():
-                self._encoding = self._detected(_sample(path))
+                self._encoding = self._found(_sample(path))
 
     def lines(self, longest: int = ROW_CHARACTERS) -> Iterator[str]:
         """With their endings as they are."""
@@ -35,14 +36,16 @@ class TextFile:
                     raise UsageError(f"{self._name}, line {number}: a row may have at most {longest:,} characters.")
                 yield line.removeprefix("\ufeff") if number == 1 else line
 
-    def _detected(self, sample: bytes) -> str:
-        if not (encoding := _encoding_of(sample)):
+    def _found(self, raw: bytes) -> str:
+        # No text is too "messy": by default, one that opens with a symbol would be refused.
+        match = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], steps=1, chunk_size=1, threshold=9).best()
+        if match is None or "\0" in str(match):
             fix = "Save it as UTF-8, or pass --encoding."
             raise UsageError(f"{self._name} is not UTF-8, UTF-16 or Windows-1252 text, or holds NUL bytes. {fix}")
-        if encoding == "cp1252":
+        if match.encoding == "cp1252":
             fix = "If letters look wrong, name its encoding with --encoding."
             log.warning("%s was read as Windows-1252. %s", self._name, fix)
-        return encoding
+        return match.encoding
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -57,20 +60,9 @@ class TextFile:
             raise UsageError(f"{self._name} is not {self._encoding} text throughout. Check --encoding.") from None
 
 
-def _encoding_of(sample: bytes) -> str | None:
-    is_utf_16 = sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf_16"] if is_utf_16 else ["utf_8", "cp1252"]:
-        with suppress(UnicodeError):
-            return None if "\0" in sample.decode(encoding) else encoding
-    return None
-
-
 def _sample(path: Path) -> bytes:
-    """The first block of lines that is not plain ASCII, so that a large file is never in memory whole.
-
-    A line of little-endian UTF-16 ends one byte after its line feed, so that byte is added.
-    """
+    """A file of any size must not be in memory whole. So: its first lines that are not all ASCII, in whole UTF-16."""
     with path.open("rb") as file:
         blocks = iter(lambda: b"".join(file.readlines(_SAMPLE_BYTES)), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        return sample + file.read(len(sample) % 2 if sample.startswith(codecs.BOM_UTF16_LE) else 0)
+        return sample + file.read(len(sample) % 2 if sample.startswith(b"\xff\xfe") else 0)
