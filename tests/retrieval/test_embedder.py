@@ -54,7 +54,7 @@ def test_a_model_that_cannot_be_fetched_says_what_to_fetch(tmp_path):
         "from veridic.retrieval.embedder import embed; embed(['a'])", HF_HUB_OFFLINE="1", HF_HUB_CACHE=tmp_path
     )
     last_line = done.stderr.splitlines()[-1]
-    assert last_line.startswith("veridic.errors.UsageError: Cannot fetch")
+    assert last_line.startswith("veridic.errors.UsageError: Cannot download")
     assert f"hf download {embedder.MODEL}" in last_line
 
 

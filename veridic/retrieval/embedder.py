@@ -12,18 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veridic.errors import UsageError
+from veridic.models.weights.revisions import PINNED
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"  # Pinned, so that a saved index fits on every machine.
-NAME = f"{MODEL}@{REVISION}"
+NAME = f"{MODEL}@{PINNED[MODEL]}"  # Pinned, so that a saved index fits on every machine.
 DIMENSIONS = 384
 WINDOW = 254  # The model is meant for 256 tokens, two of which mark the start and the end.
 
 Vectors = NDArray[np.float32]
 
 _BATCH = 32
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 # Guards loading, and runs one forward pass at a time: each already uses every core.
 _lock = threading.Lock()
 
@@ -102,14 +100,6 @@ def _model() -> Any:
 
 
 def _folder() -> Path:
-    """The model's files. With a pinned revision, those already downloaded cost no request."""
-    from huggingface_hub import hf_hub_download
+    from veridic.models.weights.hub import ModelFiles
 
-    try:
-        files = [hf_hub_download(MODEL, name, revision=REVISION) for name in _FILES]
-    except Exception as error:  # The hub raises its own errors, the system's, and those of its HTTP client.
-        raise UsageError(
-            f"Cannot fetch the embedder {MODEL} ({type(error).__name__}). With a connection to huggingface.co, run: "
-            f"hf download {MODEL} {' '.join(_FILES)} --revision {REVISION}"
-        ) from error
-    return Path(files[0]).parent
+    return ModelFiles(MODEL).with_weights()
