@@ -5,9 +5,9 @@ from typing import Any
 
 import dspy
 
-from veridic.compiled.artifact import Artifact, Model, read_artifact
+from veridic.compiled.artifact import Artifact, Model, Stage, read_artifact
 from veridic.compiled.saved_state import saved_program
-from veridic.compiled.stages import apply
+from veridic.compiled.stages import apply, stages_of
 from veridic.compiled.upgrading import upgrade_program
 from veridic.errors import UsageError
 from veridic.jobs import JOBS, Job
@@ -44,8 +44,16 @@ def build(artifact: Artifact, source: object, **options: Any) -> dspy.Module:
     if unknown := [name for name in options if not method.takes(name)]:
         raise UsageError(f"{source} uses the method {artifact.method}, which has no use for {unknown[0]}.")
     program = method.build(**options)
-    apply(artifact.stages, artifact.calibration, program, source)
+    apply(_stages_for(artifact, program), artifact.calibration, program, source)
     return program
+
+
+def _stages_for(artifact: Artifact, program: dspy.Module) -> dict[str, Stage]:
+    """`repair` adds a stage. A file that was compiled with it also runs without, and the other way round."""
+    own = stages_of(program)
+    if ("rewrite" in own) == bool(artifact.settings.repair):
+        return artifact.stages
+    return {name: artifact.stages.get(name, stage) for name, stage in own.items()}
 
 
 def with_program(job: Job, settings: Settings, artifact: Artifact) -> Settings:
@@ -85,7 +93,7 @@ def _brought_model(model: Model, settings: Settings) -> str | None:
 def apply_on(running: Model, artifact: Artifact, program: dspy.Module, source: object) -> list[str]:
     """Give `program` what holds of `artifact` on the model that runs. Returns the warnings."""
     same = running.is_like(artifact.model)
-    apply(artifact.stages, artifact.calibration if same else None, program, source)
+    apply(_stages_for(artifact, program), artifact.calibration if same else None, program, source)
     if same or artifact.outdated or artifact.model.runs == "anywhere":
         return [*filter(None, [artifact.outdated])]
     lost = "Its calibration is not used" if artifact.calibration else "What it gained there may not hold"

@@ -6,6 +6,7 @@ Only its instructions and demos are read. Its LM, and so any address or key, nev
 import json
 import logging
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,10 @@ def saved_program(source: str | Path, method: str | None) -> Artifact | None:
             log.warning("%s: %d demos of %s lack its inputs or outputs, and are left out.", source, lost, key)
     if isinstance(calibration, dict) and calibration.get("fit"):
         log.warning("%s does not say which model its calibration is for, so that is not used.", source)
-    model, settings = Model(name="", runs="anywhere"), ProgramSettings.model_validate({})
+    model, settings = (
+        Model(name="", runs="anywhere"),
+        ProgramSettings.model_validate({"repair": "rewrite" in saved or None}),
+    )
     return Artifact(job=job, method=name, model=model, settings=settings, stages=stages_of(program))
 
 
@@ -64,8 +68,10 @@ def _fitting(saved: dict[str, _Predictor]) -> Iterator[tuple[str, str, dspy.Modu
     """DSPy stores a field's prefix, and not its name."""
     theirs = {name: [field.get("prefix") for field in stage.signature.fields] for name, stage in saved.items()}
     for job in JOBS.values():
-        for name, method in job.methods.items():
-            program = method.build()
+        for (name, method), repair in product(job.methods.items(), (False, True)):
+            if repair and not method.takes("repair"):
+                continue
+            program = method.build(repair)
             ours = {key: stage.signature.dump_state()["fields"] for key, stage in program.named_predictors()}
             if theirs == {key: [field["prefix"] for field in fields] for key, fields in ours.items()}:
                 yield job.name, name, program

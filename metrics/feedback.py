@@ -119,6 +119,23 @@ class Faithfulness(Accuracy):
         return [quote for quote in quotes if is_invented(quote, passages_of(sources))]
 
 
+@dataclass(frozen=True)
+class Repairing(Accuracy):
+    """Rightness, and for the rest the share of the answer that is kept, if the first draft passes its check."""
+
+    passing = RIGHTNESS
+
+    def grade(self, gold: dspy.Example, pred: dspy.Prediction | None) -> Grade:
+        _, right, faults = super().grade(gold, pred)
+        if pred is None:
+            return Grade(0.0, right, faults)
+        kept = min(1.0, len(pred.repaired) / len(gold.answer))
+        if (draft := next((step for step in pred.steps if step.stage == "draft"), None)) and draft.verdict != "correct":
+            kept = 0.0
+            faults.append(Fault(f"The repaired answer still failed its check: {draft.text}"))
+        return Grade(RIGHTNESS * right + (1 - RIGHTNESS) * kept, right, faults)
+
+
 def _strings(value: Any) -> Iterator[str]:
     value = to_jsonable_python(value)
     if isinstance(value, str):

@@ -31,6 +31,7 @@ from veridic.programs.verify.cot_voting import CotVoting
 from veridic.programs.verify.decomposition import Decomposition
 from veridic.programs.verify.direct import DirectVerify
 from veridic.programs.verify.grounded import NO_CLAIMS, GroundedVerify
+from veridic.programs.verify.repair import RepairingVerify
 from veridic.programs.verify.self_check import SelfCheck
 from veridic.programs.verify.self_resolve import SelfResolve
 from veridic.reader.wording import BASE
@@ -50,6 +51,7 @@ class Method:
     # What runs it unless a model is named: the base of the reader, or a specialist for each signature.
     reader: str | None = None
     specialists: Mapping[Any, Specialist] = field(default_factory=dict)
+    repairing: type[dspy.Module] | None = None  # The program that `repair` builds instead.
 
     @property
     def readers(self) -> list[str]:
@@ -61,10 +63,12 @@ class Method:
 
     def takes(self, option: str) -> bool:
         """Whether the program's constructor has this option, and the method leaves it open."""
+        if option == "repair":
+            return self.repairing is not None
         return option in inspect.signature(self.program.__init__).parameters and option not in self.fixed
 
-    def build(self, **options: Any) -> dspy.Module:
-        return self.program(**self.fixed, **options)
+    def build(self, repair: bool = False, **options: Any) -> dspy.Module:
+        return (self.repairing if repair and self.repairing else self.program)(**self.fixed, **options)
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,13 @@ _ANSWER = {
 }
 _VERIFY = {
     "direct": Method(DirectVerify, "the verdict alone"),
-    "grounded": Method(GroundedVerify, "a trained reader that marks the faulty words, with quotes", 2, reader=BASE),
+    "grounded": Method(
+        GroundedVerify,
+        "a trained reader that marks the faulty words, with quotes",
+        2,
+        reader=BASE,
+        repairing=RepairingVerify,
+    ),
     "self-resolve": Method(SelfResolve, "select, plan and execute at five temperatures, then vote", 15, 5),
     "cot": Method(CotVerify, "reason, then judge", caveat=_REASONS_ALOUD),
     "cot-voting": Method(CotVoting, "cot at five temperatures, then vote", 5, 5, caveat=_REASONS_ALOUD),

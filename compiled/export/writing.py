@@ -59,7 +59,8 @@ def stage_files(export: Exported, form: str, model: str | None) -> dict[str, str
     if form not in SUFFIXES:
         raise UsageError(f"Unknown format {form!r}. Choose from: {', '.join([*SUFFIXES, BATCH])}.")
     texts, about = {}, {"job": export.job.name, "method": export.method}
-    for name, uncompiled in export.job.method(export.method).build().named_predictors():
+    repair = bool(export.artifact and export.artifact.settings.repair)
+    for name, uncompiled in export.job.method(export.method).build(repair).named_predictors():
         stage = describe(export.program, name, about, export.sampling)
         if form == "markdown":
             text = as_markdown(stage, export.artifact, uncompiled.signature.instructions)

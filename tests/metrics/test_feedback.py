@@ -76,3 +76,22 @@ def test_faithfulness_punishes_each_kind_of_fault(answer, reasoning, score, word
 def test_a_stage_hears_only_of_what_it_wrote():
     pred = answered("Calloway", "The footbridge opened in 1974.")
     assert "no mistake" in feedback(FAITHFULNESS, pred, answer="Calloway")
+
+
+def test_a_repair_scores_by_what_it_keeps_and_only_if_its_first_draft_passes():
+    from veridic.metrics.feedback import Repairing
+    from veridic.programs.outcome import outcome
+    from veridic.programs.verify.repair import Draft
+
+    gold = dspy.Example(answer="It is old. It seats 421.", label="incorrect")
+
+    def graded(repaired, *verdicts):
+        drafts = [Draft(text=repaired, verdict=verdict, reason=None) for verdict in verdicts]
+        return Repairing("verdict", "context").grade(
+            gold, outcome(verdict="incorrect", repaired=repaired, steps=drafts)
+        )
+
+    mended, cut = graded("It is old. It seats 412.", "correct"), graded("It is old.", "correct")
+    second_try = graded("It is old.", "incorrect", "correct")
+    assert 1 == mended.score > cut.score > second_try.score == graded("").score
+    assert "still failed" in second_try.faults[0].message and not cut.faults

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import dspy
 import pytest
@@ -18,6 +19,7 @@ from veridic.programs.verify.repair_phrases import swapped
 from veridic.settings import SHIPPED
 
 from support import CONTEXT, QUESTION
+from support.commands import write_rows
 from support.readers import WordReader, checking_names, field
 from support.server import completion, failure, prompt_of
 
@@ -243,3 +245,19 @@ def test_only_repair_adds_the_stage_and_a_program_without_it_still_repairs(chat)
 )
 def test_other_jobs_and_methods_refuse_it(cli, command):
     assert cli(*command, "--repair").refused("no use for --repair", "grounded")
+
+
+def test_a_compile_carries_the_stage_to_a_run_and_an_export(chat, cli, server):
+    chat(DESIGNED)
+    pairs = [(DESIGNED, "correct"), (WRONG, "incorrect")] * 12
+    rows = [{"answer": a, "context": f"{CONTEXT} It has {n} lamps.", "label": b} for n, (a, b) in enumerate(pairs)]
+    flags = ["--method", "grounded", "--repair", "--optimizer", "bootstrap", *server.flags]
+    done = cli("compile", "verify", write_rows("rows.jsonl", rows), "-o", "program.json", *flags)
+    assert done.status == 0, done.err
+    stored = json.loads(Path("program.json").read_text())
+    assert {demo["corrected_sentence"] for demo in stored["stages"]["rewrite"]["demos"]} == {DESIGNED}
+    for repair, left in ((None, DESIGNED), (False, None)):
+        options = {"program": "program.json", **server.options} | ({} if repair is None else {"repair": repair})
+        assert veridic.verify(answer=WRONG, context=CONTEXT, **options).repaired == left
+    assert cli("export", "program.json", "-o", "prompts", "--format", "messages").status == 0
+    assert "each faulty sentence" in json.loads(Path("prompts/rewrite.json").read_text())["flow"]["runs"]

@@ -9,7 +9,7 @@ from veridic.eval.entailment import EntailmentJudge
 from veridic.eval.summary import Summary, summarise
 from veridic.inputs import passages_of
 from veridic.jobs import Job
-from veridic.metrics.feedback import Accuracy, Faithfulness
+from veridic.metrics.feedback import Accuracy, Faithfulness, Repairing
 from veridic.metrics.intervals import estimate, rate
 from veridic.metrics.trajectory import support
 from veridic.settings import Settings
@@ -24,7 +24,8 @@ class Objective:
         self._entailment = EntailmentJudge(device=settings.device) if name == "faithfulness" else None
         self._reader = ReaderJudge(settings) if name == "hallucination" else None
         judge = self._reader or (self._entailment and partial(support, judge=self._entailment))
-        self.metric = Faithfulness(*roles, support=judge) if judge else Accuracy(*roles)
+        plain = Repairing if settings.repair else Accuracy
+        self.metric = Faithfulness(*roles, support=judge) if judge else plain(*roles)
 
     def summary(self, results: Sequence[Result], seed: int) -> Summary:
         summary = summarise(results, job=self._job.name, metric=self._job.metric, judge=self._entailment, seed=seed)

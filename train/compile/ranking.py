@@ -10,7 +10,7 @@ import dspy
 
 from veridic.batch.assembly import fingerprint
 from veridic.errors import UsageError
-from veridic.metrics.feedback import Accuracy, Faithfulness
+from veridic.metrics.feedback import Accuracy
 from veridic.programs.calibration import calibration_of, signals_of, uncalibrated
 from veridic.programs.decision import Decision
 from veridic.train.calibrating import fit_to
@@ -59,4 +59,4 @@ class Ranking:
         read, loss = [(gold.toDict(), signals_of(prediction)) for gold, prediction, _ in ran.results], math.inf
         with suppress(UsageError):  # Too many of its rows failed.
             calibration.fit, loss = fit_to(calibration, read, self.decision, self.seed, self.counts)
-        return Rated(program, score if isinstance(self.metric, Faithfulness) else math.exp(-loss))
+        return Rated(program, math.exp(-loss) if type(self.metric) is Accuracy else score)

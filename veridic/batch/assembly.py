@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import dspy
 
 from veridic.batch.options import choose_method, program_options, resolved
-from veridic.compiled.artifact import Artifact, Model, read_artifact, shipped_names
+from veridic.compiled.artifact import Model, read_artifact, shipped_names
 from veridic.compiled.loading import apply_on, model_of
 from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.compiled.student import student_in
@@ -19,7 +19,6 @@ from veridic.models.prompts.form import form_of
 from veridic.models.weights.lora import NO_ADAPTER, Lora
 from veridic.programs.calibration import calibration_of
 from veridic.programs.unaided import with_own_model
-from veridic.programs.verify.repair import RepairingVerify
 from veridic.settings import SHIPPED, Settings
 
 if TYPE_CHECKING:
@@ -45,12 +44,12 @@ class Assembly:
 
             knowledge = Index.open(settings.knowledge, encoding=settings.encoding)
         self.options = {**options, **({} if knowledge is None else {"knowledge": knowledge})}
-        self.program = (RepairingVerify if settings.repair else self.method.build)(**self.options)
+        self.program = self.method.build(**self.options)
         if self.lm is None:
             self.program.reader = self.engine
         self._compile()
-        if settings.repair:
-            options |= {"repair": self._checking() if self.lm else True}
+        if settings.repair and self.lm:
+            options |= {"repair": self._checking()}
         if (calibration := calibration_of(self.program)) and settings.adapter not in (None, NO_ADAPTER):
             calibration.anchors = ()  # A student has learned its lean from rows that are nearer to the user's.
         if calibration and not settings.calibrated:
@@ -74,7 +73,7 @@ class Assembly:
         """Give the program what the user's file holds. Its calibration may also be a student's, or a shipped one."""
         student, calibration = student_in(self.settings.adapter), calibration_of(self.program)
         if self.artifact:
-            self.warnings += self._apply(self.artifact, self.settings.program)
+            self.warnings += apply_on(self.model, self.artifact, self.program, self.settings.program)
         if student and student.outdated:
             self.warnings.append(student.outdated)
         if self.artifact and not self.artifact.outdated:
@@ -85,14 +84,9 @@ class Assembly:
             names = (name for name in shipped_names() if name.startswith(f"{self.job.name}-{self.name}"))
             shipped = (read_artifact(SHIPPED / f"{name}.json") for name in names)
             if fitting := next((each for each in shipped if each.model.adapter == self.model.adapter), None):
-                self.warnings += self._apply(fitting, self.name)
+                self.warnings += apply_on(self.model, fitting, self.program, self.name)
             else:
                 self.warnings.append("This adapter brings no calibration. `veridic compile` fits one.")
-
-    def _apply(self, artifact: Artifact, source: object) -> list[str]:
-        """`repair` adds a stage, which the file need not have, and may have in vain."""
-        stages = {name: artifact.stages.get(name, own) for name, own in stages_of(self.program).items()}
-        return apply_on(self.model, artifact.model_copy(update={"stages": stages}), self.program, source)
 
     @property
     def model(self) -> Model:

@@ -11,7 +11,7 @@ from veridic.batch.rows import Item
 from veridic.errors import UsageError
 from veridic.files import beside, write_whole
 
-FORMAT_VERSION = 2  # It adds `findings`, and the role `nearest`.
+FORMAT_VERSION = 2  # It adds `findings`, `citations`, `repaired`, `decided_by` and the role `nearest`.
 AFRESH = "Choose another output, or pass --force to start afresh."
 
 

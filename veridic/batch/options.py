@@ -12,7 +12,6 @@ from veridic.errors import UsageError
 from veridic.jobs import Job
 from veridic.models.weights.lora import Lora
 from veridic.programs.stance.codebook import entries_of
-from veridic.programs.verify.repair import RepairingVerify
 from veridic.settings import Settings
 from veridic.text.decoding import read_text
 
@@ -36,13 +35,14 @@ def choose_method(job: Job, settings: Settings) -> tuple[str, list[str]]:
 
 def program_options(job: Job, name: str, settings: Settings) -> dict[str, Any]:
     """The settings that go to the program's constructor. One that it has no use for is refused."""
-    options = settings.model_dump(include={"temperature", "stop_early", "threshold", "codebook"}, exclude_defaults=True)
+    if settings.repair and not job.method(name).takes("repair"):
+        fix = "Leave it out, or run `veridic verify` with the method grounded."
+        raise UsageError(f"{job.name} with {name} marks no faulty words, so it has no use for --repair. {fix}")
+    names = {"temperature", "stop_early", "threshold", "codebook", "repair"}
+    options = settings.model_dump(include=names, exclude_defaults=True)
     for option in options:
         if not job.method(name).takes(option):
             raise UsageError(f"The method {name} has no use for --{option.replace('_', '-')}. Leave it out.")
-    if settings.repair and not issubclass(RepairingVerify, job.method(name).program):
-        fix = "Leave it out, or run `veridic verify` with the method grounded."
-        raise UsageError(f"{job.name} with {name} marks no faulty words, so it has no use for --repair. {fix}")
     if settings.codebook:
         options["codebook"] = _read_codebook(settings.codebook, settings.encoding)
     return options

@@ -15,7 +15,7 @@ from veridic.types import Result, Step
 
 _COLOURS = {"answered": "green", "correct": "green", "favor": "green", "incorrect": "red", "against": "red"}
 _EXCERPT = 100
-_WORKINGS = ("signals", "readings")  # Numbers for calibrating and debugging, which --json shows.
+_WORKINGS = ("signals", "readings", "draft")  # For calibrating and debugging. --json shows them.
 
 
 def show(results: list[Result], quoted: str) -> None:
