@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from veridic.batch.assembly import engine_of
+from veridic.batch.escalation import sides_of
 from veridic.batch.reporter import Reporter
 from veridic.batch.results import to_json
 from veridic.compiled.student import with_adapter
@@ -49,7 +50,7 @@ def run_plan(
     request, trials = plan.request, plan.trials
     models = {trial.settings.model_copy(update={"method": None, "knowledge": None}): trial for trial in trials}
     for trial in models.values():  # A wrong model in the last system should fail before the others have run.
-        settings, lora = with_adapter(trial.job, trial.settings)
+        settings, lora = with_adapter(trial.job, sides_of(trial.job, trial.settings)[1])
         engine_of(trial.job.method(trial.method), settings, lora)
     # By default the folder follows from the command, so that the same command resumes, and another does not collide.
     run = output or Path("runs") / digest(repr(request))[:8]

@@ -46,10 +46,11 @@ def systems_of(methods: Sequence[str], specs: Sequence[str], shared: Mapping[str
             options["key_variable"] = own.get("key_variable")  # One server's key never goes to another.
         settings = Settings.checked(**options)
         artifact = None if settings.program is None else open_program(settings.program, settings.method)
-        if artifact:
+        is_whole = settings.escalate is None  # Otherwise each goes to the reader or the chat model, as the run begins.
+        if artifact and is_whole:
             settings = with_program(JOBS[artifact.job], settings, artifact)
         made = [each for each in (artifact, student_in(settings.adapter)) if each]
-        if made:
+        if made and is_whole:
             settings, _ = with_adapter(JOBS[made[0].job], settings)
         systems.append(System(name, settings, made))
     return systems

@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from veridic.cli import agreement
 from veridic.metrics.agreement import corrected_shares, krippendorff_alpha
 from veridic.metrics.intervals import estimate
-from veridic.settings import Settings
 
 from support.commands import write_rows
 from support.results import stance, stored
@@ -81,7 +79,7 @@ def test_corrected_shares_are_unbiased_and_their_intervals_cover():
     assert 0.9 <= np.mean([each.low <= 0.25 <= each.high for each in found]) < 1
 
 
-def test_each_target_and_group_is_corrected_by_its_own_labels(cli, capsys):
+def test_each_target_and_group_is_corrected_by_its_own_labels(cli):
     """The model calls all of them favor, and is right only about the tram in the north."""
     wards = ["north"] * 6 + ["south"] * 2 + ["west"] * 2
     stored("out.jsonl", [stance("favor", target, ward, ward=ward) for ward in wards for target in ("tram", "toll")])
@@ -91,10 +89,7 @@ def test_each_target_and_group_is_corrected_by_its_own_labels(cli, capsys):
     said = " ".join(cli("eval", "sheet.csv").out.split())
     assert "tram: 10 results, 8 labelled favor 100.0% 75.0% (60.0% to 80.0%)" in said
     assert "toll: 10 results, 10 labelled favor 100.0% 0.0% (0.0% to 0.0%)" in said
-    agreement.show_agreement(
-        Path("sheet.csv"), agreement.sheet_in(["sheet.csv"], Settings(), None), None, [], 0, "Ward"
-    )
-    said = " ".join(capsys.readouterr().out.split())
+    said = " ".join(cli("eval", "sheet.csv", "--by", "Ward").out.split())
     assert (
         "north: 6 results, 6 labelled favor 100.0% 100.0% (" in said and "2 results, 0 labelled favor 100.0% - " in said
     )

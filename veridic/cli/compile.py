@@ -21,7 +21,9 @@ _OPTIMIZERS = (
 )
 _TEACHER = "A model to write the demos and instructions; or grounded, to label the rows that have no label."
 _METRICS = "accuracy, faithfulness or hallucination."
-_STUDENT_FLAGS = {"method": RUN_FLAGS["method"]} | MODEL_FLAGS
+_STUDENT_FLAGS = {"method": RUN_FLAGS["method"]} | {
+    name: flag for name, flag in MODEL_FLAGS.items() if name != "escalate"
+}
 
 
 @with_flags(model=_STUDENT_FLAGS)

@@ -39,6 +39,9 @@ def evaluate(
     results: Annotated[
         Path | None, Option(metavar="FILE", help="What a sheet from `veridic sample` was drawn from, if it moved.")
     ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Give such a sheet's shares for each of its values.")
+    ] = None,
     max_errors: MaxErrors = 0.0,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the calls that the run would take.")] = False,
     force: Force = False,
@@ -50,6 +53,7 @@ def evaluate(
     from veridic.cli.display import say_troubles
     from veridic.cli.evaluation_output import show_calls, show_catalog, show_evaluation
     from veridic.cli.terminal import progress_bar, say
+    from veridic.errors import UsageError
     from veridic.eval.pipeline import compare_runs, floors_for, run_plan
     from veridic.eval.plan import Request, Selection, plan_of
     from veridic.settings import Settings
@@ -61,7 +65,10 @@ def evaluate(
     settings = Settings.checked(**flags["model"])
     names_a_system = any([methods, specs, settings.program, settings.model, settings.adapter, settings.base_url])
     if rows := agreement.sheet_in([] if names_a_system else names or [], settings, results):
-        return agreement.show_agreement(Path(str(names and names[0])), rows, results, floors or [], settings.seed or 0)
+        sheet = Path(str(names and names[0]))
+        return agreement.show_agreement(sheet, rows, results, floors or [], settings.seed or 0, by)
+    if by:
+        raise UsageError("--by is for a sheet from `veridic sample`. For scores by group, give the rows `groups`.")
     selection = Selection(split, data, limit, flags["model"].get("seed", 0), repeats or 1)
     request = Request(
         names or [], methods or [], specs or [], paper, job, selection, repeats, trajectory, flags["model"]
