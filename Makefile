@@ -52,9 +52,10 @@ stance-reader: setup
 	mkdir -p compiled/shipped/stance-grounded && cp build/stance-grounded/*.* compiled/shipped/stance-grounded/
 	$(MAKE) calibrated-stance
 
-# The command reference, and the list of what is public, to which this only ever adds.
+# The command reference, the docs' reference tables, and the list of what is public, to which this only ever adds.
 docs: setup
 	$(BIN)/typer veridic.cli.main utils docs --name veridic --title Commands --output docs/commands.md
+	$(BIN)/python -m benchmarks.reference
 	cd tests && ../$(BIN)/python -m support.surface
 
 # mypy, import-linter and editors need the package in its installed shape.

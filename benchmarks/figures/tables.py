@@ -1,18 +1,17 @@
 """The page's tables. Each stands between `<!-- NAME -->` and `<!-- end -->`."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.figures.gains import GAINS
 from benchmarks.figures.runs import EVERY_BENCHMARK, RAGAS, SIDE_BY_SIDE, Run
+from benchmarks.markers import table, with_parts
 from veridic.eval.layout import figures, label
 from veridic.eval.plots import quality_against_cost
 from veridic.eval.summary import Scores, Summary
 
 PAGE = Path(__file__).parents[2] / "docs" / "figures.md"
-_MARKED = re.compile(r"(?s)(<!-- ([\w -]+) -->\n).*?(<!-- end -->)")
 _PEER = "peer: "
 _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens_per_row": ",.0f"}
 
@@ -20,7 +19,7 @@ _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens
 def filled(page: str) -> str:
     tables = {"every benchmark": _every_benchmark(), "ragtruth": _ragtruth(), "detectors": _detectors()}
     tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE} | {"compiled": _compiled()}
-    return _MARKED.sub(lambda found: f"{found[1]}{tables[found[2]]}{found[3]}", page)
+    return with_parts(page, tables)
 
 
 def draw() -> None:
@@ -30,11 +29,6 @@ def draw() -> None:
             headline, (_, best) = summaries[0].headline, _ranked_baselines(summaries[0])[0]
             picture = quality_against_cost(summaries, headline, best.metrics[headline].value)
             (PAGE.parent / "figures" / f"{job}.svg").write_bytes(picture)
-
-
-def _table(heading: str, lines: Iterable[Iterable[object]]) -> str:
-    names = heading.split(" | ")
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in [names, ["---"] * len(names), *lines])
 
 
 def _score(scores: Scores, metric: str) -> str:
@@ -73,8 +67,8 @@ def _every_benchmark() -> str:
         scores = f"**{_score(summary, metric)}**", f"{_score(best, metric)}, {name}"
         error = _value(summary, "calibration_error", ".2f").removeprefix("0")
         lines.append((summary.job, f"`{run.benchmark}`, {label(metric)}", summary.n, *scores, error))
-    table = _table("Job | Benchmark and metric | n | `grounded` | Best trivial baseline | Calibration error", lines)
-    return f"{table}\n{_machines((f'`{run.benchmark}`', summary) for run, summary in measured.items())}"
+    shown = table("Job | Benchmark and metric | n | `grounded` | Best trivial baseline | Calibration error", lines)
+    return f"{shown}\n{_machines((f'`{run.benchmark}`', summary) for run, summary in measured.items())}"
 
 
 def _ragtruth() -> str:
@@ -85,7 +79,7 @@ def _ragtruth() -> str:
         (name, each.metrics["accuracy"].n, *(_score(each, metric) for metric in ("fault_f1", "span_f1", "recall")))
         for name, each in {"**All**": summary, **parts}.items()
     )
-    return _table("Task | n | Reply F1 | Span F1 | Faithful replies passed", lines)
+    return table("Task | n | Reply F1 | Span F1 | Faithful replies passed", lines)
 
 
 def _detectors() -> str:
@@ -94,7 +88,7 @@ def _detectors() -> str:
     named = [(name.removeprefix(_PEER), scores) for name, scores in _ranked_baselines(summary, peers=True)]
     ranked = sorted([("**`grounded`**", summary), *named], key=lambda pair: -pair[1].metrics[summary.headline].value)
     lines = ((name, each.metrics[summary.headline].n, _score(each, summary.headline)) for name, each in ranked)
-    return _table("Detector | n | Balanced accuracy", lines)
+    return table("Detector | n | Balanced accuracy", lines)
 
 
 def _compiled() -> str:
@@ -104,8 +98,8 @@ def _compiled() -> str:
         gain = "{} ({} to {})".format(*(each.replace("0.", ".") for each in figures(gained.gain, "+")))
         found = f"`{gained.optimizer}`" + f", {gained.demos} demos" * bool(gained.demos)
         lines.append((f"`{run.command}`", found, f"{label(gained.after.headline)}, {gained.after.n}", *sides, gain))
-    table = _table("Command | Optimizer | Metric and n | Before | After | Paired gain", lines)
-    return f"{table}\n{_machines((f'`{run.benchmark}`', gained.after) for run, gained in measured.items())}"
+    shown = table("Command | Optimizer | Metric and n | Before | After | Paired gain", lines)
+    return f"{shown}\n{_machines((f'`{run.benchmark}`', gained.after) for run, gained in measured.items())}"
 
 
 def _side_by_side(job: str) -> str:
@@ -126,6 +120,6 @@ def _side_by_side(job: str) -> str:
     ]
     lines += [(name, _score(scores, first.headline), *[""] * 5) for name, scores in _ranked_baselines(first)]
     heading = f"`{run.benchmark}`, n = {first.n} | {label(first.headline)} | Unscored"
-    table = _table(f"{heading} | Calls a row | Tokens in | Tokens out | Seconds a row", lines)
+    shown = table(f"{heading} | Calls a row | Tokens in | Tokens out | Seconds a row", lines)
     machines = _machines((str(number), summary) for number, summary in enumerate(measured.values(), 1))
-    return f"{table}\n{machines}\n![Quality against cost, numbered as in the table](figures/{job}.svg)\n"
+    return f"{shown}\n{machines}\n![Quality against cost, numbered as in the table](figures/{job}.svg)\n"

@@ -11,7 +11,7 @@ from veridic.cli.main import app
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.summary import metric_names
 from veridic.evidence.index import Index
-from veridic.integrations import assertions, ray, rewards
+from veridic.integrations import assertions, promptfoo, ray, rewards
 from veridic.jobs import JOBS
 from veridic.server.app import app_of
 from veridic.settings import SHIPPED, Settings
@@ -38,7 +38,7 @@ def python():
     for name in veridic.__all__:
         member = getattr(veridic, name)
         yield from parameters(f"veridic.{name}", member) if inspect.isfunction(member) else [f"veridic.{name}"]
-    for function in (assertions.assert_supported, ray.run):
+    for function in (assertions.assert_supported, promptfoo.get_assert, ray.run):
         yield from parameters(f"{function.__module__}.{function.__name__}", function)
     programs = {method.program: ["__init__", "forward"] for job in JOBS.values() for method in job.methods.values()}
     for kind, names in (MEMBERS | programs).items():
@@ -74,7 +74,7 @@ def routes():
     described = app_of({name: SimpleNamespace(job=job) for name, job in JOBS.items()}, None, 1).openapi()
     for path, verbs in described["paths"].items():
         yield from (f"route {verb.upper()} {path}" for verb in verbs)
-        if body := described["components"]["schemas"].get(path[1:].title()):
+        if body := described["components"]["schemas"].get({"/shares": "Count"}.get(path, path[1:].title())):
             for field in body["properties"]:
                 yield f"route POST {path}: {field}" + ", required" * (field in body["required"])
 
