@@ -55,7 +55,7 @@ class Assembly:
         if calibration and not settings.calibrated:
             options |= {"calibrated": False} if calibration.anchors else {}
             calibration.turn_off()
-        self.identity = {
+        self.identity: dict[str, Any] = {
             "job": job.name,
             "method": self.name,
             "program": fingerprint(self.program),

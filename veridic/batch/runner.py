@@ -34,7 +34,7 @@ class Runner(Assembly):
         readers, own = sides_of(job, settings)
         super().__init__(job, own)
         self.given = settings
-        self.first = readers and Assembly(job, readers)  # With `--escalate`, it takes every row before this one.
+        self.first = Assembly(job, readers) if readers else None  # With `--escalate`, it takes every row first.
         if self.first:
             self.identity["settings"] |= {"escalate": settings.escalate, "reader": self.first.identity}
 
