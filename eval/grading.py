@@ -36,7 +36,8 @@ def _overlap(result: Result, gold: set[int] | None) -> tuple[int, int, int]:
     """A faulty row without gold spans says nothing of where its fault is."""
     if not gold and result.input["label"] != "correct":
         return 0, 0, 0
-    found = {place for each in result.findings or () for place in range(each.start, each.end)}
+    faults = (each for each in result.findings or () if each.kind != "miscited")
+    found = {place for each in faults for place in range(each.start, each.end)}
     return len(found & (gold or set())), len(gold or ()), len(found)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import reference
-from benchmarks.figures.tables import PAGE, filled
+from benchmarks.figures.tables import PAGE, README, filled
 from benchmarks.markers import MARKED, with_parts
 from veridic.batch.reading.columns import _ALIASES, plain
 from veridic.eval import recall
@@ -36,8 +36,9 @@ def test_every_link_within_the_project_leads_somewhere(page):
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{path}#{anchor}"
 
 
-def test_the_figures_are_those_of_the_stored_summaries():
-    page = PAGE.read_text(encoding="utf-8")
+@pytest.mark.parametrize("path", [PAGE, README], ids=lambda page: page.stem)
+def test_the_figures_are_those_of_the_stored_summaries(path):
+    page = path.read_text(encoding="utf-8")
     assert filled(re.sub(r"\*\*\.\d+", "", page)) == page, "Run `make figures`."
 
 

@@ -1,4 +1,4 @@
-"""Run what has no stored summary yet, and rewrite the tables of docs/figures.md: `make figures`.
+"""Run what has no stored summary yet, and rewrite the tables of docs/figures.md and the README: `make figures`.
 
 To run something again, delete its summary and its folder in the work folder.
 `VERIDIC_DATA` names the benchmarks' folder.
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.figures.gains import GAINS
 from benchmarks.figures.runs import RUNS
-from benchmarks.figures.tables import PAGE, draw, filled
+from benchmarks.figures.tables import PAGE, README, draw, filled
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", default="*", help="A pattern for the summaries' names, such as 'vast-*'.")
@@ -18,5 +18,6 @@ options = parser.parse_args()
 for run in [*RUNS, *GAINS]:
     if run.file.match(f"{options.only}.json") and not run.stored():
         run.run(options.work)
-PAGE.write_text(filled(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+for page in (PAGE, README):
+    page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")
 draw()

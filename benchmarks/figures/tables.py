@@ -12,13 +12,15 @@ from veridic.eval.plots import quality_against_cost
 from veridic.eval.summary import Scores, Summary
 
 PAGE = Path(__file__).parents[2] / "docs" / "figures.md"
+README = PAGE.parents[1] / "README.md"
 _PEER = "peer: "
+_HEADLINES = "ragtruth-sample qags musique-hard wice faithbench squad-noisy nq vast semeval"
 _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens_per_row": ",.0f"}
 
 
 def filled(page: str) -> str:
     tables = {"every benchmark": _every_benchmark(), "ragtruth": _ragtruth(), "detectors": _detectors()}
-    tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE} | {"compiled": _compiled()}
+    tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE} | {"compiled": _compiled(), "headline": _headline()}
     return with_parts(page, tables)
 
 
@@ -69,6 +71,23 @@ def _every_benchmark() -> str:
         lines.append((summary.job, f"`{run.benchmark}`, {label(metric)}", summary.n, *scores, error))
     shown = table("Job | Benchmark and metric | n | `grounded` | Best trivial baseline | Calibration error", lines)
     return f"{shown}\n{_machines((f'`{run.benchmark}`', summary) for run, summary in measured.items())}"
+
+
+def _headline() -> str:
+    """Weak sets beside strong ones. A peer stands only where it ran on the same rows."""
+    own, *_, ragas = SIDE_BY_SIDE["verify"]
+    lines = []
+    for run, summary in _measured([*(EVERY_BENCHMARK[name] for name in _HEADLINES.split()), own]).items():
+        metric, peers = summary.headline, _ranked_baselines(summary, peers=True)
+        peers = [(f"{name.removeprefix(_PEER)}, the best of {len(peers)}", scores) for name, scores in peers[:1]]
+        if run is own and (theirs := ragas.stored()):
+            peers = [("RAGAS, with a 1.7B judge", theirs)]
+        trivial = _score(_ranked_baselines(summary)[0][1], metric).split()[0]
+        peer = "".join(f"{_score(scores, metric)}, {name}" for name, scores in peers)
+        name = f"`{run.benchmark}`, {label(metric)}"
+        lines.append((f"`{summary.job}`", name, summary.n, f"**{_score(summary, metric)}**", trivial, peer))
+    lines.sort(key=lambda line: line[0] != "`verify`")
+    return table("Job | Benchmark and metric | n | `grounded` | Best trivial baseline | A peer on the same rows", lines)
 
 
 def _ragtruth() -> str:

@@ -48,7 +48,11 @@ class Citing:
             return result
         if isinstance(passages := marked.resolved(), str):
             return result | {"warnings": [f"The citations were not checked: {passages}."]}
-        clauses = [each for n, check in enumerate(read) for each in _clauses(n, check, runs[check.sentence.start])]
+        clauses = [
+            clause
+            for number, check in enumerate(read)
+            for clause in _clauses(number, check, runs[check.sentence.start], _goes_on(check.sentence, marked.plain))
+        ]
         judged = fan_out(lambda clause: self._judged(clause, claims[clause.claim], passages), clauses)
         citations = [citation for own in judged for citation, _ in own]
         findings += [finding for own in judged for _, finding in own if finding]
@@ -120,8 +124,13 @@ def _runs_by_sentence(runs: Sequence[Run], checks: Sequence[Check]) -> dict[int,
     return found
 
 
-def _clauses(claim: int, check: Check, runs: Sequence[Run]) -> Iterator[Clause]:
-    """Marks cite the words since the marks before them, and the last ones the rest of the sentence too."""
+def _goes_on(piece: Span, text: str) -> bool:
+    """Whether a long sentence was cut here, into two claims."""
+    return piece.text.rstrip("\"'”’)*_")[-1:] not in ".!?。" and bool(text[piece.end :].partition("\n")[0].strip())
+
+
+def _clauses(claim: int, check: Check, runs: Sequence[Run], goes_on: bool) -> Iterator[Clause]:
+    """Marks cite the words since the marks before them. A sentence's last ones cite the rest of it too."""
     sentence, start, marks = check.sentence, check.sentence.start, list[Mark]()
 
     def between(first: int, last: int) -> Span:
@@ -137,4 +146,5 @@ def _clauses(claim: int, check: Check, runs: Sequence[Run]) -> Iterator[Clause]:
                 yield Clause(claim, check, sides[0], marks)
                 start, marks = run.at, []
     if marks:
-        yield Clause(claim, check, between(start, sentence.end), marks)
+        is_last = not (goes_on and not runs[0].leads and runs[-1].at > start)
+        yield Clause(claim, check, between(start, sentence.end if is_last else runs[-1].at), marks)

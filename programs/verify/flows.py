@@ -44,10 +44,12 @@ def _decomposition(program: Decomposition) -> Flow:
 def _grounded_verify(program: GroundedVerify) -> Flow:
     narrowed = {
         "context": "The row's passages. Of long ones, a window, and at last the lines that bear on the part.",
-        "given_answer": "The row's answer, or a part of a long one.",
+        "given_answer": "The row's answer without its citation marks, or a part of a long one.",
     }
     stages = {
-        "check": Link("For each part of the answer.", narrowed),
+        "check": Link(
+            "For each part of the answer, and again for a claim beside the passages that it cites.", narrowed
+        ),
         "read": Link(
             "For a short answer to a question; for an answer without claims, on each window of the context. "
             "It gives `supported_answer`.",

@@ -34,4 +34,4 @@ def test_findings_are_marked_in_their_answer_with_the_sources_line(cli, server):
     server.say(checked(("It seats 421.", "It seats 412.", "421", "contradicted")))
     flags = ["-a", "😀 It seats\x1b[0m 421.", "-c", "It is old. It seats 412.", "--method", "grounded"]
     out = cli("verify", *flags, *server.flags).out
-    assert "⟦421⟧.\n  contradicted: 421\n    passage 0: «It seats 412.»" in out and "\x1b" not in out
+    assert "⟦421⟧.\n  contradicted: 421\n    passage 1: «It seats 412.»" in out and "\x1b" not in out

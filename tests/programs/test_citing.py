@@ -110,3 +110,10 @@ def test_a_chat_model_reads_the_claim_beside_the_cited_passage_alone(server):
     result = veridic.verify(answer="Ines built it [2].", context=context, method="grounded", **server.options)
     assert (result.verdict, miscited(result), result.usage.calls) == ("correct", [("[2]", [0])], 2)
     assert [text in server.prompts[-1] for text in context] == [False, True, False]
+
+
+def test_a_mark_does_not_cite_what_follows_it_in_a_sentence_that_is_cut_in_two():
+    first, second = (" ".join(f"{word}{number}" for number in range(55)) for word in ("mill", "well"))
+    right, swapped = (read(f"{first} [{a}], {second} [{b}].", [first, second])[0] for a, b in ("12", "21"))
+    assert len(right.claims) == 2 and "well0" in right.claims[0].statement
+    assert (miscited(right), [mark for mark, _ in miscited(swapped)]) == ([], ["[2]", "[1]"])

@@ -53,3 +53,9 @@ def test_a_method_without_findings_has_no_span_score(stored):
     assert (
         "span_f1" not in summarise([stored("incorrect", "incorrect", row=row)], job="verify", metric="fault_f1").metrics
     )
+
+
+def test_a_wrong_citation_is_no_faulty_span(results):
+    row = results("incorrect", [[0, 4]], [(0, 4), (10, 13)])
+    row.findings[1].kind = "miscited"
+    assert summarise([row], job="verify", metric="fault_f1").metrics["span_f1"].value == 1

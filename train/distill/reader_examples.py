@@ -53,7 +53,8 @@ def _written(phrase: str, text: str) -> str | None:
 def _for_verify(program: verify.GroundedVerify, row: VerifyInputs, trace: Result) -> Iterator[Call]:
     """An incorrect answer of several parts teaches nothing unless its trace says where it fails."""
     lines, parts = lines_of(row.context), windows_of(sentences_in(row.answer), _PART_CHARACTERS)
-    is_located = bool(trace.findings) or trace.verdict == "correct"
+    faults = [each for each in trace.findings or () if each.kind != "miscited"]
+    is_located = bool(faults) or trace.verdict == "correct"
     if not lines or trace.reason == "off_topic" or not (is_located or len(parts) == 1):
         return
     matching = matcher(posed(row.question, row.history), lines)
@@ -61,7 +62,7 @@ def _for_verify(program: verify.GroundedVerify, row: VerifyInputs, trace: Result
         start, end = part[0].start, part[-1].end
         room = _READING_CHARACTERS - (end - start)
         kept = lines if len(joined(lines)) <= room else best_of(list(map(matching, part)), room, len) or lines[:1]
-        findings = [each for each in trace.findings or () if start <= each.start < end]
+        findings = [each for each in faults if start <= each.start < end]
         claims = [
             each for claim in trace.claims or () if start <= claim.start < end for each in _checked(claim, findings)
         ]

@@ -97,7 +97,7 @@ def _finding_lines(result: Result) -> Iterator[Text]:
     for finding in findings:
         yield Text.assemble((f"  {finding.kind}: ", "red"), printable(" ".join(finding.text.split())))
         for quote in finding.evidence:
-            name = f"{quote.source or f'passage {quote.passage}'}{', nearest line' * (quote.role == 'nearest')}"
+            name = f"{quote.source or f'passage {quote.passage + 1}'}{', nearest line' * (quote.role == 'nearest')}"
             yield _labelled(f"    {name}", f"«{' '.join(quote.quote.split())}»")
 
 

@@ -25,7 +25,7 @@ def highlighted(evidence: Sequence[Evidence], passages: Sequence[Passage]) -> It
                 excerpt.append(f"«{_flat(text[start : quote.end])}»", _STYLES[quote.role])
                 shown = quote.end
         excerpt.append(_between(text[shown:], after_quote=True, before_quote=False), "dim")
-        yield passages[number].source or f"passage {number}", excerpt
+        yield passages[number].source or f"passage {number + 1}", excerpt
 
 
 def marked(answer: str, findings: Sequence[Finding]) -> Text:
