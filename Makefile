@@ -4,7 +4,7 @@ READY := .venv/.ready
 FOLDERS := signatures programs metrics compiled train eval
 PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
 
-.PHONY: setup demo demo-papers lint test test-full docs shape compiled calibrated reader stance-reader figures speed llama-server
+.PHONY: setup demo demo-papers lint test-quick test test-full docs shape compiled calibrated reader stance-reader figures speed llama-server
 
 setup: $(READY)
 
@@ -71,13 +71,21 @@ lint: setup shape
 	cd build/shape && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p veridic
 	cd build/shape && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
-test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-# Slow checks against other programs. It needs Node.js, Chromium, CMake and a C++ compiler.
+# The core, on scripted models, for use while coding.
+test-quick: setup
+	$(PYTEST) -m "not slow" tests/text tests/metrics tests/programs tests/front_ends/test_api.py \
+		tests/front_ends/test_cli.py tests/front_ends/test_main_path.py tests/test_docs.py
+
+test: lint
+	$(PYTEST) -m "not slow"
+
+# Also the slow tests, and checks against other programs. It needs Node.js, Chromium, CMake and a C++ compiler.
 test-full: test $(PROMPTFOO) llama-server
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]' mistral-common playwright
 	$(BIN)/python -m pip install --quiet --no-deps apache-tvm-ffi xgrammar==0.2.9 'mistral-common>=1.11.5'
+	$(PYTEST) -m slow
 	$(BIN)/python -m benchmarks.grammars
 	$(BIN)/python -m pytest tests/full
 

@@ -15,9 +15,10 @@ from veridic.train.compile.plan import default_optimizer
 
 from support.commands import write_rows
 from support.labelled import label_of, labelled, learner, oracle, saying
+from support.methods import every_method
 from support.server import ScriptedServer, failure, fill, prompt_of
 
-METHODS = [(job.name, name) for job in JOBS.values() for name in job.methods if name != "grounded"]
+METHODS = [case for case in every_method() if case.values[1] != "grounded"]
 OF_PROMPTS = [name for name, optimizer in OPTIMIZERS.items() if not (optimizer.calibrates or optimizer.trains)]
 
 

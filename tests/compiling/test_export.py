@@ -23,6 +23,7 @@ from veridic.settings import DEFAULT_MODEL
 import support
 from support import ROWS
 from support.labelled import labelled, oracle, saying
+from support.methods import every_method
 from support.readers import reading_names
 from support.server import fill, prompt_of
 
@@ -53,7 +54,7 @@ def calls(monkeypatch):
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize(("job", "method"), [(job.name, name) for job in JOBS.values() for name in job.methods])
+@pytest.mark.parametrize(("job", "method"), every_method())
 def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls, job, method, compiled):
     options = {"method": method, "knowledge": None}
     if compiled:

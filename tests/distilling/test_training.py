@@ -214,6 +214,7 @@ def test_training_goes_on_from_an_adapter_and_remembers_its_rows(distill, chat, 
 
 @pytest.mark.parametrize("precision", ["float32", *NARROW])
 @pytest.mark.parametrize("is_reader", [False, True])
+@pytest.mark.slow
 def test_a_student_trains_and_keeps_its_learning_in_each_precision(distill, chat, small_readers, is_reader, precision):
     folder = next(iter(small_readers("stance").values())) if is_reader else chat
     assert distill("stance", *QUICK, "--adapter", "none", "--precision", precision, student=folder).status == 0

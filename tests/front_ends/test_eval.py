@@ -216,6 +216,7 @@ def test_a_paper_has_every_method_of_its_job():
         assert set(paper.methods) == set(JOBS[job].methods) - {"grounded"}
 
 
+@pytest.mark.slow
 def test_a_papers_table_runs_with_its_settings(cli, server, data):
     assert "54,000 calls" in cli("eval", "--paper", "self-resolve", "--data", data, "--dry-run").out
     cli("eval", "--paper", "self-resolve", "--data", data, "--limit", 6, "-o", "run", *server.flags)

@@ -48,6 +48,7 @@ def test_a_calibration_of_the_old_signals_gives_way_to_the_shipped_one(cli):
     assert (anew.verdict, anew.warnings) == ("incorrect", []) and anew.confidence != result.confidence
 
 
+@pytest.mark.slow
 def test_a_student_of_a_deleted_reader_is_made_anew_from_its_own_rows(cli):
     result = veridic.verify(**ROW, adapter="verify-student")
     (warning,) = result.warnings

@@ -12,8 +12,9 @@ from support.commands import read_rows
 # What the shipped weights get wrong.
 MISSED = {"condition_dropped-2", "checkbox_form-1", "short_answer_only_mentioned-2"}
 MISSED |= {"answer_only_mentioned-1", "several_answers-1", "several_answers-2", "table_cell-2"}
+KNOWN_MISS = [pytest.mark.xfail(raises=AssertionError), pytest.mark.slow]
 CASES = [
-    pytest.param(job, row, id=row["id"], marks=[pytest.mark.xfail(raises=AssertionError)] * (row["id"] in MISSED))
+    pytest.param(job, row, id=row["id"], marks=KNOWN_MISS * (row["id"] in MISSED))
     for job in ("verify", "answer")
     for row in read_rows(Path(__file__).parent / "cases" / f"{job}.jsonl")
 ]

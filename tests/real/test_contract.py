@@ -20,7 +20,7 @@ from support import ROWS, TINY
 pytestmark = pytest.mark.usefixtures("direct_by_default")
 
 
-@pytest.fixture(params=["embedded", "http"])
+@pytest.fixture(params=["embedded", pytest.param("http", marks=pytest.mark.slow)])
 def options(request):
     return {"model": TINY} if request.param == "embedded" else request.getfixturevalue("served")
 
@@ -103,6 +103,7 @@ def test_a_reply_that_is_cut_off_is_an_error_row_that_holds_the_reply(options):
     assert result.error.reply.strip()
 
 
+@pytest.mark.slow
 def test_the_two_engines_agree_on_a_greedy_reply(served, monkeypatch):
     import torch
 
@@ -112,6 +113,7 @@ def test_the_two_engines_agree_on_a_greedy_reply(served, monkeypatch):
     assert here == there
 
 
+@pytest.mark.slow
 def test_a_real_server_refuses_a_wrong_model_or_path_in_one_line(cli, served):
     command = ["verify", "-a", "x", "-c", "y", "--base-url"]
     assert cli(*command, served["base_url"], "--model", "other").refused("--model")

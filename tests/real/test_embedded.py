@@ -203,6 +203,7 @@ def test_a_batch_that_runs_out_of_memory_is_split_and_gives_the_same_replies(bui
     assert running.generate(calls[0]).text == expected[0]
 
 
+@pytest.mark.slow
 def test_with_a_seed_and_one_request_at_a_time_sampled_replies_repeat(build, steps):
     options = {"model": build()[0], "method": "cot-voting", "max_tokens": 40, "cache": False, "concurrency": 1}
     results = [veridic.verify(**ROWS["verify"], **options, seed=seed) for seed in (1, 1, 2)]
@@ -215,6 +216,7 @@ def test_with_a_seed_and_one_request_at_a_time_sampled_replies_repeat(build, ste
 
 @pytest.mark.parametrize("precision", NARROW)
 @pytest.mark.parametrize("family", ["llama", "mistral"])
+@pytest.mark.slow
 def test_a_narrower_number_type_gives_nearly_the_same_scores_and_has_replies_of_its_own(build, family, precision):
     # Larger random weights amplify rounding, which in int8 is twice as coarse on a CPU without VNNI.
     options = {**ROWS["verify"], "model": build(family, initializer_range=0.12)[0]}

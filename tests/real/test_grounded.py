@@ -55,6 +55,7 @@ def test_the_shipped_stance_reader_is_small_and_can_be_left_out():
 
 
 @pytest.mark.parametrize("words", [3, 150, 400])
+@pytest.mark.slow
 def test_the_savings_change_no_score(words):
     import torch
     from transformers import AutoModelForSequenceClassification as Auto
@@ -70,6 +71,7 @@ def test_the_savings_change_no_score(words):
         torch.testing.assert_close(ours.model(**batch).logits, plain, atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_the_savings_change_no_score_of_t5():
     import torch
     from transformers import AutoModelForSeq2SeqLM as Auto
@@ -111,6 +113,7 @@ def test_verify(question, answer, context, reason):
 FILLER = [f"The mill at number {number} was restored by volunteers." for number in range(20)]
 
 
+@pytest.mark.slow
 def test_a_figure_at_the_end_of_a_long_text_is_checked_and_unrelated_passages_give_no_support():
     fact, filler = (
         "The Harnock depot employs 67 drivers.",

@@ -8,13 +8,14 @@ import veridic
 from veridic.jobs import JOBS
 
 from support import ROWS, TINY
+from support.methods import every_method
 
 pytestmark = pytest.mark.usefixtures("direct_by_default")
 
 KNOWLEDGE = Path(__file__).parents[2] / "examples" / "knowledge"
 
 
-@pytest.mark.parametrize(("job", "name"), [(job.name, name) for job in JOBS.values() for name in job.methods])
+@pytest.mark.parametrize(("job", "name"), every_method(("direct", "sqv", "self-resolve")))
 def test_every_stage_ends_in_a_readable_reply(job, name):
     method, limit = (
         JOBS[job].methods[name],
@@ -74,6 +75,7 @@ def test_a_timeout_or_an_overflow_costs_only_its_row():
     )
 
 
+@pytest.mark.slow
 def test_a_compiled_program_changes_the_real_models_scores(cli):
     rows = Path(__file__).parents[2] / "compiled" / "shipped" / "stance.jsonl"
     flags = ["--model", TINY, "--optimizer", "bootstrap", "--demos", 3, "--budget", 20]

@@ -29,6 +29,7 @@ def folder():
     return ModelFiles(BASE).with_weights()
 
 
+@pytest.mark.slow
 def test_a_padded_batch_gives_the_states_of_transformers_with_the_adapter(folder):
     """The long text has distances beyond the exact ones."""
     texts = [f"{CONTEXT} " * 18, "Padded."]
@@ -55,6 +56,7 @@ def test_special_tokens_in_a_text_stay_text(folder):
 
 
 @pytest.mark.parametrize("precision", NARROW)
+@pytest.mark.slow
 def test_a_narrower_number_type_keeps_a_clear_finding(precision):
     wide, narrow = (veridic.verify(**WRONG, precision=each) for each in ("float32", precision))
     assert [["1913" in each.text for each in result.findings] for result in (wide, narrow)] == [[True], [True]]

@@ -119,6 +119,7 @@ def test_a_fault_stays_with_its_row_and_a_batch_too_large_is_split(sizes):
 
 @pytest.mark.parametrize("precision", NARROW)
 @pytest.mark.parametrize("kind", ["entailment", "extractive", "choosing"])
+@pytest.mark.slow
 def test_a_narrower_number_type_moves_the_log_odds_little(kind, precision):
     wide, narrow = (SpecialistEngine(KINDS[kind], Settings(precision=each)) for each in ("float32", precision))
     clear = call(ROWS[0] | {"claim": "It was rebuilt twice."})  # On a doubtful claim, rounding is amplified.

@@ -58,6 +58,7 @@ def test_a_model_that_cannot_be_fetched_says_what_to_fetch(tmp_path):
     assert f"hf download {embedder.MODEL}" in last_line
 
 
+@pytest.mark.slow
 def test_libraries_load_late_and_quietly_and_faiss_lives_with_torch():
     done = python(
         "import logging, sys\n"
