@@ -55,9 +55,14 @@ def test_a_failed_second_opinion_is_an_error_and_not_the_doubted_verdict(chat, n
     assert (result.verdict, result.error.kind, result.decided_by) == (None, "server", "chat")
 
 
-def test_it_needs_a_chat_model(cli):
-    done = cli("verify", "-a", "a", "-c", "b", "--escalate", "0.8")
-    assert done.status == 2 and "--model or --base-url" in done.err
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_it_needs_a_chat_model(cli, flags):
+    assert cli("verify", "-a", "a", "-c", "b", "--escalate", "0.8", *flags).refused("--model or --base-url")
+
+
+def test_a_gate_is_refused_if_the_chat_method_would_let_its_rows_past_it(cli, chat):
+    flags = ["--escalate", "0.8", "--method", "direct", "--fail-on", "miscited", *chat.flags]
+    assert cli("verify", "-a", "a", "-c", "b", *flags).refused("could never fail")
 
 
 def test_a_run_does_not_resume_under_another_bar(cli, chat):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from veridic.api import checked_items
+from veridic.batch.escalation import sides_of
 from veridic.batch.forecast import forecast
 from veridic.batch.journal import Journal, whole_results
 from veridic.batch.options import choose_method, program_options, resolved
@@ -63,11 +64,13 @@ def run_job(name: str, file: str | None, given: dict[str, Any], settings: Settin
     columns, items = _one_input(job, given) if file is None else _file_input(job, file, given, settings)
     column = column_named(options.by, (item.row.values for item in items), file or "the input")
     if options.dry_run:
-        settings = resolved(job, settings)[0]
+        settings = resolved(job, sides_of(job, settings)[1])[0]
         method, _ = choose_method(job, settings)
         program_options(job, method, settings)
         lines = forecast(within(items, options.limit), columns, method, job.method(method), settings)
         print(*map(printable, lines), sep="\n")
+        if settings.escalate is not None:
+            print("Those costs are for escalating every row. The reader's own time comes on top.")
         return 0
     tally, with_bar = Tally(job, column), file is None or not sys.stdout.isatty()
     try:
@@ -90,8 +93,8 @@ def run_job(name: str, file: str | None, given: dict[str, Any], settings: Settin
 def _ceilings(job: Job, settings: Settings, specs: Sequence[str]) -> dict[str, float]:
     faults = [name for name, measure in measures_of(job).items() if measure.is_fault]
     ceilings = ceilings_of(specs, [*job.labels, *faults])
-    if (asked := [name for name in ceilings if name in faults]) and settings.escalate is None:
-        method, _ = choose_method(job, resolved(job, settings)[0])
+    if asked := [name for name in ceilings if name in faults]:
+        method, _ = choose_method(job, resolved(job, sides_of(job, settings)[1])[0])
         if not job.method(method).reader:
             raise UsageError(f"--fail-on {asked[0]} could never fail: {method} does not look for it. Use grounded.")
     return ceilings

@@ -13,6 +13,11 @@ def is_sound(result: Result) -> bool:
     return result.verdict == "correct" or result.reason == UNANSWERABLE
 
 
+def score_of(result: Result) -> float:
+    """The share of the claims that hold. A right refusal gets 1, and an off-topic reply 0."""
+    return 1.0 if is_sound(result) else 0.0 if result.reason == "off_topic" else result.supported_share or 0.0
+
+
 def faults_of(result: Result) -> str:
     if result.reason == UNANSWERABLE:
         return "The context does not answer the question, so the refusal is right."

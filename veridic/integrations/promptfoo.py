@@ -9,7 +9,7 @@ import requests
 
 from veridic.api import verify
 from veridic.errors import RowError, UsageError
-from veridic.integrations.explaining import faults_of, is_sound
+from veridic.integrations.explaining import faults_of, is_sound, score_of
 from veridic.models.transports.clients import is_loopback
 from veridic.types import Result
 
@@ -38,8 +38,7 @@ def get_assert(output: Any, context: Mapping[str, Any]) -> dict[str, Any]:
         return {"pass": False, "score": 0.0, "reason": "The answer is empty."}
     row = {"answer": output, **{field: given[name] for field, name in names.items()}}
     result = _served(url, row) if url else verify(**row, **options)
-    score = 1.0 if is_sound(result) else 0.0 if result.reason == "off_topic" else result.supported_share or 0.0
-    return {"pass": is_sound(result), "score": score, "reason": faults_of(result)}
+    return {"pass": is_sound(result), "score": score_of(result), "reason": faults_of(result)}
 
 
 def _served(url: str, row: Mapping[str, Any]) -> Result:

@@ -7,7 +7,7 @@ import dspy
 
 from veridic.api import load
 from veridic.errors import UsageError
-from veridic.integrations.explaining import faults_of, is_sound
+from veridic.integrations.explaining import faults_of, score_of
 
 
 class Supported:
@@ -46,8 +46,7 @@ class Supported:
         if own[answer] is None or not str(own[answer]).strip():
             return 0.0, "The answer is empty."
         result = self._checker(answer=own[answer], context=fields[context], question=fields.get(question))
-        share = 1.0 if is_sound(result) else 0.0 if result.reason == "off_topic" else result.supported_share or 0.0
-        return share, faults_of(result)
+        return score_of(result), faults_of(result)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Supported":
         return self  # It is copied with the module that holds it, and has no state but its model.
