@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 from veridic.compiled.row_hashes import RowHash
 from veridic.errors import UsageError
 from veridic.metrics.intervals import Estimate
+from veridic.models.prompts.phrasing import Phrasing
 from veridic.programs.calibration import Fit
 from veridic.settings import SHIPPED, Settings
 from veridic.versioned import read_versioned
@@ -27,6 +28,7 @@ class Stage(Part):
     inputs: list[str]
     outputs: list[str]
     instructions: str = Field(pattern=r"\S")
+    phrasing: Phrasing | None = None
     demos: list[dict[str, JsonValue]]
 
 

@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 from veridic.compiled.artifact import Stage
 from veridic.errors import UsageError
 from veridic.models.prompts.markup import defused
+from veridic.models.prompts.phrasing import phrasing_of, rephrased
 from veridic.programs.calibration import Fit, calibration_of
 
 
@@ -24,6 +25,7 @@ def stages_of(program: dspy.Module) -> dict[str, Stage]:
             inputs=list(stage.signature.input_fields),
             outputs=list(stage.signature.output_fields),
             instructions=stage.signature.instructions,
+            phrasing=phrasing_of(stage.signature.output_fields),
             demos=[plain_demo(stage.signature, demo) for demo in stage.demos],
         )
         for name, stage in program.named_predictors()
@@ -48,6 +50,7 @@ def apply(stages: Mapping[str, Stage], fit: Fit | None, program: dspy.Module, so
     for name, stage in own.items():
         # A file is untrusted text too, and the program may run under one of DSPy's own adapters.
         stage.signature = stage.signature.with_instructions(defused(stages[name].instructions))
+        stage.signature = rephrased(stage.signature, stages[name].phrasing)
         stage.demos = defused(stages[name].demos)
     if calibration:
         calibration.fit = fit
@@ -56,6 +59,8 @@ def apply(stages: Mapping[str, Stage], fit: Fit | None, program: dspy.Module, so
 def _misfit(stored: Stage, signature: type[dspy.Signature]) -> str | None:
     if (stored.inputs, stored.outputs) != (list(signature.input_fields), list(signature.output_fields)):
         return "has other fields than the method's"
+    if stored.phrasing and (fault := stored.phrasing.misfit(signature)):
+        return f"has a phrasing that does not fit: it {fault}"
     for demo in stored.demos:
         if not (
             demo.keys() <= signature.fields.keys() and demo.keys() & stored.inputs and demo.keys() & stored.outputs

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from veridic.compiled.artifact import Model, ProgramSettings, Upgradable
+from veridic.compiled.artifact import Model, ProgramSettings, Stage, Upgradable
 from veridic.compiled.row_hashes import RowHash
 from veridic.compiled.upgrading import upgrade_student
 from veridic.errors import UsageError
@@ -28,6 +28,7 @@ class Student(Upgradable):
     method: str
     model: Model
     stages: list[str]  # Of a reader, by their fields. A chat model serves them all.
+    prompts: dict[str, Stage] = Field(default_factory=dict)  # Those that a chat model learned.
     settings: ProgramSettings
     data: dict[str, JsonValue]
     training: dict[str, JsonValue]

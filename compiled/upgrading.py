@@ -1,4 +1,4 @@
-"""Programs and students of format 1, as this release runs them. Their files are never changed.
+"""Programs, students and journals of format 1, as this release runs them. Their files are never changed.
 
 In format 1, `grounded` ran a specialist for each stage. For `stance`, the reader gives the scores that they gave.
 For `verify` it has other stages and signals, so what was learned for the old ones is named, and left out.
@@ -8,7 +8,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from veridic.compiled.artifact import Artifact, Model
+from veridic.compiled.artifact import Artifact, Model, Stage
 from veridic.compiled.stages import stages_of
 from veridic.jobs import JOBS
 
@@ -16,6 +16,20 @@ if TYPE_CHECKING:
     from veridic.compiled.student import Student
 
 _VERIFY_STAGES = ("judge", "review", "contradict", "choose")  # Those that are gone.
+_DIRECT = {  # Its instructions in format 1, which had no phrasing.
+    "verify": "The given answer is correct only if the context supports it and it answers the question, where there "
+    "is one. Otherwise it is incorrect. Is the given answer correct or incorrect?",
+    "stance": "Is the author in favor of the target or against it? If the text is about something else, or takes no "
+    "side, it is neutral.",
+}
+
+
+def first_prompts(job: str, method: str) -> dict[str, Stage]:
+    """The method's stages in format 1, whose students and journals do not hold them. Empty if they are today's."""
+    if method != "direct" or job not in _DIRECT:
+        return {}
+    ((name, stage),) = stages_of(JOBS[job].method(method).build()).items()
+    return {name: stage.model_copy(update={"instructions": _DIRECT[job], "phrasing": None})}
 
 
 def upgrade_program(artifact: Artifact, source: object) -> None:
@@ -40,6 +54,7 @@ def upgrade_program(artifact: Artifact, source: object) -> None:
 
 
 def upgrade_student(student: "Student", folder: Path) -> None:
+    student.prompts = student.prompts or first_prompts(student.job, student.method)
     if (student.format_version, student.job, student.method) != (1, "verify", "grounded"):
         return
     student.calibration = None

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import dspy
 
 from veridic.models.prompts.form import Bound
+from veridic.models.prompts.phrasing import Phrasing
 from veridic.signatures.fields import Paragraph, Question, Reasoning
 
 Stance = Literal["favor", "against", "neutral"]
@@ -13,6 +14,12 @@ Brief = Annotated[str, Bound(tokens=80, one_line=True)]
 # Naming neutral last and once matters: with it in the question, small models call nearly everything neutral.
 _NEUTRAL = "If the text is about something else, or takes no side, it is neutral."
 TASK = f"Is the author in favor of the target or against it? {_NEUTRAL}"
+# A small model does better when the question names the target, and does not only point to it.
+_SUPPORT_OR_OPPOSE = Phrasing(
+    'Does the text support "{{target}}", oppose it, or not discuss it?\n'
+    "Reply with one word: support, oppose or neither.",
+    {"support": "favor", "oppose": "against", "neither": "neutral"},
+)
 
 
 class Shown(dspy.Signature):
@@ -23,6 +30,12 @@ class Shown(dspy.Signature):
 
 
 class LabelDirectly(Shown):
+    """Find the author's stance on the target."""
+
+    stance: Annotated[Stance, _SUPPORT_OR_OPPOSE] = dspy.OutputField()
+
+
+class LabelWindow(Shown):
     __doc__ = TASK
 
     stance: Stance = dspy.OutputField()

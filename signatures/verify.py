@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import dspy
 
 from veridic.models.prompts.form import Bound
+from veridic.models.prompts.phrasing import Phrasing
 from veridic.signatures.fields import Question, QuestionAndAnswer, Reasoning
 
 Verdict = Literal["correct", "incorrect"]
@@ -20,6 +21,8 @@ TASK = (
     "The given answer is correct only if the context supports it and it answers the question, where there is one. "
     "Otherwise it is incorrect."
 )
+# Told to "reply with one word", a small model ranks rows no better than chance.
+_YES_OR_NO = Phrasing("Is the given answer correct? Answer Yes or No.", {"Yes": "correct", "No": "incorrect"})
 
 
 class Given(dspy.Signature):
@@ -32,9 +35,9 @@ class Given(dspy.Signature):
 
 
 class JudgeDirectly(Given):
-    __doc__ = f"{TASK} Is the given answer correct or incorrect?"
+    __doc__ = TASK
 
-    verdict: Verdict = dspy.OutputField()
+    verdict: Annotated[Verdict, _YES_OR_NO] = dspy.OutputField()
 
 
 class ReasonThenJudge(Given):

@@ -22,9 +22,9 @@ class Hinting(CompactAdapter):
 
     def format(self, signature: SignatureType, demos: list[dict[str, Any]], inputs: dict[str, Any]) -> Prompt:
         *before, _ = super().format(signature, demos, inputs).messages
-        asked, mark, form = self.format_user_message_content(signature, inputs).rpartition("\nReply ")
         hint = HINT.format(gold=escape(self._gold, tags_of(signature)))
-        return Prompt(messages=(*before, Message.user(f"{asked}\n{hint}{mark}{form}")))
+        hinted = signature.with_instructions(f"{signature.instructions}\n{hint}")
+        return Prompt(messages=(*before, Message.user(self.format_user_message_content(hinted, inputs))))
 
 
 def mentions_hint(outputs: object) -> bool:

@@ -66,4 +66,5 @@ SIDE_BY_SIDE = {
     "verify": _timed("musique-hard", 20, "direct", "cot", "self-resolve", RAGAS),
     "stance": _timed("vast", 30, "direct", "cot", "mpv"),
 }
-RUNS = [*EVERY_BENCHMARK.values(), *(run for runs in SIDE_BY_SIDE.values() for run in runs)]
+DIRECT = [Run(name, 150, "direct", "--precision int8") for name in ("vast", "musique")]
+RUNS = [*EVERY_BENCHMARK.values(), *DIRECT, *(run for runs in SIDE_BY_SIDE.values() for run in runs)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.figures.gains import GAINS
-from benchmarks.figures.runs import EVERY_BENCHMARK, RAGAS, SIDE_BY_SIDE, Run
+from benchmarks.figures.runs import DIRECT, EVERY_BENCHMARK, RAGAS, SIDE_BY_SIDE, Run
 from benchmarks.markers import table, with_parts
 from veridic.eval.layout import figures, label
 from veridic.eval.plots import quality_against_cost
@@ -19,7 +19,8 @@ _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens
 
 
 def filled(page: str) -> str:
-    tables = {"every benchmark": _every_benchmark(), "ragtruth": _ragtruth(), "detectors": _detectors()}
+    tables = {"every benchmark": _scores(EVERY_BENCHMARK.values(), "grounded"), "direct": _scores(DIRECT, "direct")}
+    tables |= {"ragtruth": _ragtruth(), "detectors": _detectors()}
     tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE} | {"compiled": _compiled(), "headline": _headline()}
     return with_parts(page, tables)
 
@@ -62,14 +63,14 @@ def _ranked_baselines(summary: Summary, peers: bool = False) -> list[tuple[str, 
     return sorted(chosen, key=lambda pair: -pair[1].metrics[summary.headline].value)
 
 
-def _every_benchmark() -> str:
-    lines, measured = [], _measured(EVERY_BENCHMARK.values())
+def _scores(runs: Iterable[Run], method: str) -> str:
+    lines, measured = [], _measured(runs)
     for run, summary in measured.items():
         metric, (name, best) = summary.headline, _ranked_baselines(summary)[0]
         scores = f"**{_score(summary, metric)}**", f"{_score(best, metric)}, {name}"
         error = _value(summary, "calibration_error", ".2f").removeprefix("0")
         lines.append((summary.job, f"`{run.benchmark}`, {label(metric)}", summary.n, *scores, error))
-    shown = table("Job | Benchmark and metric | n | `grounded` | Best trivial baseline | Calibration error", lines)
+    shown = table(f"Job | Benchmark and metric | n | `{method}` | Best trivial baseline | Calibration error", lines)
     return f"{shown}\n{_machines((f'`{run.benchmark}`', summary) for run, summary in measured.items())}"
 
 

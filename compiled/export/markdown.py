@@ -37,12 +37,13 @@ def as_markdown(stage: dict[str, Any], artifact: Artifact | None, original_instr
         "## Filling",
         _listed(stage["filling"]),
         f"`more_options`: {', '.join(stage['more_options'])}." if "more_options" in stage else "",
+        f"`repeated`: {', '.join(stage['repeated'])}." if "repeated" in stage else "",
         f"`escapes`:\n\n{_json(stage['escapes'])}",
         "## Decoding",
         _json(decoding),
         "## Reply",
         _listed(reply["parsing"]),
-        _json({"patterns": reply["patterns"], "schema": reply["schema"]}),
+        _json({name: reply[name] for name in ("patterns", "labels", "schema") if name in reply}),
     ]
     return "\n\n".join(filter(None, blocks))
 

@@ -14,10 +14,11 @@ from veridic.compiled.stages import fit_of
 from veridic.models.prompts.adapter import CompactAdapter, tags_of
 from veridic.models.prompts.form import Slot, among, form_of, is_bare, tag_of
 from veridic.models.prompts.markup import escapes
+from veridic.models.prompts.phrasing import PLACEHOLDER, phrasing_of
 from veridic.programs.flow import FROM_THE_ROW, UNSTATED_RUNS, Flow, Link, flow_for
 
 FORMAT = "veridic-stage"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It adds `repeated`, and the reply's `labels`.
 
 FILLING = [
     "Only the last message has placeholders. It opens with a line `<tag>{{name}}</tag>` for each input.",
@@ -32,6 +33,7 @@ _CHOICES = (
     "If `{0}` is not empty, the last message is `last_message_with_{0}`. Its last `{{{{options}}}}` stands for the "
     "{0} and then `more_options`, each once and escaped, with ` | ` between them."
 )
+_REPEATED = "Each input in `repeated` stands again near the end. Put the same text in its last placeholder."
 _CALIBRATED = (
     "The table `calibration` then decides anew. A signal named for a verdict is, except in `grounded`, the natural "
     "logarithm of its score, taken as at least 0.0001. Each line is its offset plus its weighted inputs. The softmax "
@@ -53,6 +55,9 @@ def describe(program: dspy.Module, name: str, about: Mapping[str, Any], sampling
         rules.append(_CHOICES.format(mark.field))
         variants["more_options"] = list(mark.also)
         variants[f"last_message_with_{mark.field}"] = _messages(signature, [], placeholders, with_options=True)[-1]
+    if (phrasing := phrasing_of(signature.output_fields)) and (repeated := PLACEHOLDER.findall(phrasing.request)):
+        rules.append(_REPEATED)
+        variants["repeated"] = repeated
     temperatures = [temperature or 0.0 for temperature in flow.temperatures]
     return {
         "format": FORMAT,
@@ -106,7 +111,7 @@ def _reply(signature: type[dspy.Signature]) -> dict[str, Any]:
         "schema": create_model("Reply", **fields).model_json_schema(),
         "parsing": _parsing(form, bool(among(signature.output_fields))),
         "patterns": {slot.name: _pattern(slot, is_bare(form)) for slot in form},
-    }
+    } | ({"labels": form[0].labels} if form[0].labels else {})
 
 
 def _pattern(slot: Slot, bare: bool) -> str:
@@ -122,6 +127,8 @@ def _parsing(form: list[Slot], has_options: bool) -> list[str]:
         else "Each field stands between its tags, whose name has hyphens for underscores. The first group of its "
         "pattern, matched without regard to case, is its content."
     ]
+    if form[0].labels:
+        rules.append("`labels` gives the value that each word stands for.")
     if any(slot.parts for slot in form):
         rules.append("An object's fields nest in the same way. A list repeats its item's fields, or `<item>`.")
     if has_options and len(form) == 1:

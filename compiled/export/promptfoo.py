@@ -19,6 +19,8 @@ def as_promptfoo(stage: dict[str, Any], model: str) -> str:
     """promptfoo reads OPENAI_BASE_URL and OPENAI_API_KEY, so the file holds neither."""
     *demos, last = stage["messages"]
     template = _template(last["content"], stage["inputs"])
+    for name in stage.get("repeated", ()):
+        template = _VALUE.replace("VALUE", name).join(template.rsplit(_literal(f"{{{{{name}}}}}"), 1))
     listed = next((name.removeprefix(_VARIANT) for name in stage if name.startswith(_VARIANT)), None)
     if listed:
         variant = _template(stage[_VARIANT + listed]["content"], stage["inputs"])

@@ -18,7 +18,7 @@ from veridic.programs.unaided import lacks_model, on_own_model
 from veridic.reader.readings import Query
 from veridic.reader.wording import Wording
 from veridic.signatures.grounded import AS_A_SIDE, JudgeClaim, JudgeTopic
-from veridic.signatures.stance import LabelDirectly
+from veridic.signatures.stance import LabelWindow
 from veridic.text.spans import Span, joined, sentences_of, windows_of
 from veridic.text.words import occurs
 from veridic.types import Passage
@@ -43,7 +43,7 @@ class GroundedStance(dspy.Module):
         self.codebook = entries_of({} if codebook is None else codebook)
         self.threshold = threshold
         self.reader: Reader | None = None
-        self.label = dspy.Predict(LabelDirectly)
+        self.label = dspy.Predict(LabelWindow)
         self.quote = dspy.Predict(JudgeClaim)
         self.topic = dspy.Predict(JudgeTopic)
         self.calibration = Calibration(VERDICTS, SIDES)

@@ -109,6 +109,7 @@ def test_the_patterns_read_the_demos_replies(cli, compile_, job, method):
     (stored,) = program["stages"].values()
     for demo, reply in zip(stored["demos"], stage["messages"][1::2], strict=True):
         read = {name: re.search(pattern, reply["content"])[1] for name, pattern in stage["reply"]["patterns"].items()}
+        read = {name: stage["reply"].get("labels", {}).get(text, text) for name, text in read.items()}
         assert read == {name: demo[name] for name in stage["reply"]["schema"]["required"]}
 
 

@@ -89,7 +89,8 @@ def test_an_option_used_as_a_plain_word_is_no_second_verdict():
 
 
 def test_options_that_differ_only_in_sign_or_case_stay_apart():
-    assert [read_label(text, ["4", "-4", "Co", "CO"]) for text in ("-4.", "**4**", "CO", "co")] == [
+    options = {option: option for option in ("4", "-4", "Co", "CO")}
+    assert [read_label(text, options) for text in ("-4.", "**4**", "CO", "co")] == [
         "-4",
         "4",
         "CO",
@@ -226,9 +227,9 @@ def test_demos_become_turns_and_training_data_is_the_same_prompt():
     demo, inputs = {"text": "Yes!", "target": "tax", "stance": "favor"}, {"text": "No!", "target": "tax"}
     messages = prompt(LabelDirectly, [demo], **inputs)
     assert [message["role"] for message in messages] == ["user", "assistant", "user"]
-    assert messages[1]["content"] == "favor"
+    assert messages[1]["content"] == "support"
     data = adapter.format_finetune_data(LabelDirectly, [demo], inputs, {"stance": "against"})
-    assert data["messages"] == [*messages, {"role": "assistant", "content": "against"}]
+    assert data["messages"] == [*messages, {"role": "assistant", "content": "oppose"}]
 
 
 def test_other_peoples_signatures_round_trip():

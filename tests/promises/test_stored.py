@@ -22,6 +22,10 @@ def stored(request, tmp_path, cli):
     shutil.copytree(Path(__file__).parent / request.param, tmp_path, dirs_exist_ok=True)
 
 
+def first_request():
+    return read_rows("student/work/chat.jsonl")[0]["messages"][0]["content"].partition("\n\n")[2]
+
+
 def holds(now, then):
     """Whether `now` has all that `then` had."""
     if isinstance(then, dict):
@@ -49,6 +53,7 @@ def test_a_journal_is_gone_on_from(cli, server):
     server.requests.clear()
     assert cli("stance", "few.jsonl", "-o", "stopped.jsonl", *flags).status == 0
     assert ([row["verdict"] for row in read_rows("stopped.jsonl")], len(server.requests)) == (VERDICTS, 2)
+    assert all(prompt.endswith(first_request()) for prompt in server.prompts[-2:])
 
 
 def test_a_sheet_finds_its_results(cli):
@@ -79,6 +84,12 @@ def test_a_student_runs():
     """It had a few steps of training, and moves the log-odds by less than bfloat16 can tell apart."""
     row = {"text": "Note 1 is about cue-bay.", "target": "trees", "precision": "float32"}
     assert veridic.stance(**row, adapter="student").scores != veridic.stance(**row, method="direct", model=TINY).scores
+
+
+def test_a_student_gets_the_prompt_that_it_learned(server):
+    server.models, server.script = ["scripted", "student"], oracle
+    result = veridic.stance(text="Note 1 is about cue-bay.", target="trees", adapter="student", **server.options)
+    assert (result.verdict, server.prompts[0].partition("\n\n")[2]) == ("against", first_request())
 
 
 def test_a_distillation_is_gone_on_from(cli):

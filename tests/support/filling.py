@@ -31,8 +31,11 @@ def fill(stage, values):
     filled = []
     for name, line in zip(stage["inputs"], lines, strict=True):
         value = values[name]
-        if text := escaped(as_text(value)):
-            pad = "\n" if not isinstance(value, str) and len(value) > 1 else ""
+        text = escaped(as_text(value))
+        pad = "\n" if text and not isinstance(value, str) and len(value) > 1 else ""
+        if name in stage.get("repeated", ()):
+            rest = f"{pad}{text}{pad}".join(rest.rsplit(f"{{{{{name}}}}}", 1))
+        if text:
             filled.append(line.replace(f"{{{{{name}}}}}", f"{pad}{text}{pad}"))
     return [*demos, {**last, "content": "\n".join([*filled, rest])}]
 

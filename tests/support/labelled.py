@@ -10,6 +10,7 @@ CUES = {
     "verify": {"correct": "fir", "incorrect": "yew"},
     "stance": {"favor": "box", "against": "bay", "neutral": "fig"},
 }
+WORDS = {"correct": "Yes", "incorrect": "No", "favor": "support", "against": "oppose", "neutral": "neither"}
 _LABELS = {cue: label for cues in CUES.values() for label, cue in cues.items()}
 
 
@@ -30,12 +31,18 @@ def labelled(job, count, labels=None):
     return rows
 
 
+def word_for(body, label):
+    is_phrased = prompt_of(body).endswith(("Answer Yes or No.", "support, oppose or neither."))
+    return WORDS.get(label, label) if is_phrased else label
+
+
 def saying(body, label):
     """A reply in which every deciding field gives `label`."""
     fields = {"answer": "Ines" if label == "answered" else label, "verdict": label, "stance": label}
     if "Reply in this form" in prompt_of(body):
         return fill(body, **fields)
-    return label if label in prompt_of(body).rpartition("Reply with")[2] else fill(body)
+    word = word_for(body, label)
+    return word if word in prompt_of(body).splitlines()[-1] else fill(body)
 
 
 def label_of(body):
@@ -58,7 +65,9 @@ def learner(body):
 def scored(body, weights):
     """A reply with the likeliest label, and the log-probabilities of all."""
     best, total = max(weights, key=weights.get), sum(weights.values())
-    before, label, after = saying(body, best).rpartition(best)
+    reply, best = saying(body, best), word_for(body, best)
+    weights = {word_for(body, name): weight for name, weight in weights.items()}
+    before, label, after = reply.rpartition(best)
     if not label:
         return after
     tops = [{"token": name, "logprob": math.log(weight / total)} for name, weight in weights.items()]

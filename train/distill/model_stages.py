@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from veridic.batch.runner import Runner
 from veridic.compiled.artifact import Model, ProgramSettings
 from veridic.compiled.loading import model_of
+from veridic.compiled.stages import stages_of
 from veridic.compiled.student import MANIFEST, Student, student_in
 from veridic.digests import digest
 from veridic.errors import UsageError
@@ -114,6 +115,7 @@ def _manifest(run: Distillation, examples: list[Call], facts: dict[str, float]) 
         method=run.student.method,
         model=_model(run),
         stages=run.student.adapted_stages({call.name for call in examples}),
+        prompts=stages_of(run.student.program) if isinstance(run.student, ChatStudent) else {},
         settings=ProgramSettings.of(run.base),
         data={
             "source": run.credit(),

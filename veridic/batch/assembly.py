@@ -10,6 +10,7 @@ from veridic.compiled.artifact import Model, read_artifact, shipped_names
 from veridic.compiled.loading import apply_on, model_of
 from veridic.compiled.stages import apply, fit_of, stages_of
 from veridic.compiled.student import student_in
+from veridic.compiled.upgrading import first_prompts
 from veridic.digests import digest
 from veridic.jobs import Job, Method
 from veridic.models.engine import Engine
@@ -79,7 +80,8 @@ class Assembly:
         if self.artifact and not self.artifact.outdated:
             return
         if student and not student.outdated:
-            apply(stages_of(self.program), student.calibration, self.program, self.settings.adapter)
+            learned = {name: student.prompts.get(name, own) for name, own in stages_of(self.program).items()}
+            apply(learned, student.calibration, self.program, self.settings.adapter)
         elif calibration and self.method.uses_readers(self.settings) and self.settings.calibrated:
             names = (name for name in shipped_names() if name.startswith(f"{self.job.name}-{self.name}"))
             shipped = (read_artifact(SHIPPED / f"{name}.json") for name in names)
@@ -105,6 +107,14 @@ class Assembly:
         other.program, other.lm = program, lm
         other.identity = {**self.identity, "program": fingerprint(program)}
         return other
+
+    def as_begun(self, program: str | None) -> Self:
+        """The same under its method's first prompts, if those have the fingerprint `program`."""
+        if program == self.identity["program"] or not (stages := first_prompts(self.job.name, self.name)):
+            return self
+        first = self.program.deepcopy()
+        apply(stages, fit_of(first), first, self.name)
+        return self.using(first, self.lm) if fingerprint(first) == program and not self.artifact else self
 
 
 def engine_of(method: Method, settings: Settings, lora: Lora | None) -> "Engine | Reader":

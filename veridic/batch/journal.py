@@ -167,7 +167,10 @@ class Journal:
             if (other := beside(self._output, "manifest.json")).exists() and not manifest_beside(self._output):
                 raise UsageError(f"{other} is not Veridic's, and would be replaced. {AFRESH}")
             return
-        self._manifest = manifest_of(self._output, kept[0], self._manifest)
+        if not self._force:
+            self._runner = self._runner.as_begun(manifest_beside(self._output).get("program"))
+        identity = {**self._manifest, "program": self._runner.identity["program"]}
+        self._manifest = manifest_of(self._output, kept[0], identity)
         if self._whole in kept:
             for (place, line), item in zip(_lines(self._whole), chain(self._items, [None]), strict=False):
                 stored = _parsed(line)

@@ -16,7 +16,8 @@ from veridic.models.lm import ChatModel
 from veridic.models.prompts.form import Slot, among, form_of, tag_of, walk
 from veridic.models.prompts.markup import escape, unescape
 from veridic.models.prompts.parsing import Unreadable, read_reply
-from veridic.models.prompts.rendering import render_form, render_inputs, render_reply
+from veridic.models.prompts.phrasing import phrasing_of
+from veridic.models.prompts.rendering import render_form, render_inputs, render_reply, render_value
 from veridic.models.specialists.kinds import stage_key
 
 SignatureType = type[dspy.Signature]
@@ -115,10 +116,14 @@ class CompactAdapter(dspy.ChatAdapter):
 
     def format_user_message_content(self, signature: SignatureType, inputs: dict[str, Any], **_: Any) -> str:
         tags = tags_of(signature)
-        is_fixed = inputs.keys().isdisjoint(signature.output_fields) and not among(signature.output_fields)
-        asked = _usual_request(signature) if is_fixed else _request(signature, inputs)
-        shown = render_inputs({name: inputs[name] for name in signature.input_fields if name in inputs}, tags)
-        return f"{shown}\n\n{signature.instructions}\n{asked}".lstrip()
+        shown = {name: inputs[name] for name in signature.input_fields if name in inputs}
+        if phrasing := phrasing_of(signature.output_fields):
+            asked = phrasing.filled({name: render_value(value, tags) for name, value in shown.items()})
+        elif inputs.keys().isdisjoint(signature.output_fields) and not among(signature.output_fields):
+            asked = _usual_request(signature)
+        else:
+            asked = _request(signature, inputs)
+        return f"{render_inputs(shown, tags)}\n\n{signature.instructions}\n{asked}".lstrip()
 
     def format_assistant_message_content(self, signature: SignatureType, outputs: dict[str, Any], **_: Any) -> str:
         return render_reply(_form_for(signature, outputs), outputs, tags_of(signature))
@@ -143,6 +148,8 @@ class CompactAdapter(dspy.ChatAdapter):
         scores = [(response.provider_data or {}).get("scores") for response in responses]
         if "scores" in original_signature.output_fields or not all(scores):
             return values
+        labels = _whole_form(processed_signature)[-1].labels
+        scores = [{labels.get(option, option): share for option, share in own.items()} for own in scores if own]
         return [{**value, "scores": score} for value, score in zip(values, scores, strict=True)]
 
 

@@ -7,6 +7,8 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic.fields import FieldInfo
 
+from veridic.models.prompts.phrasing import phrasing_of
+
 
 @dataclass(frozen=True)
 class Bound:
@@ -42,6 +44,7 @@ class Slot(BaseModel):
     required: bool = True
     hint: str = ""
     options: list[str] = Field(default_factory=list)
+    labels: dict[str, str] = Field(default_factory=dict, repr=False, exclude=True)  # Of options that stand for others.
     given: bool = False  # Whether the options are a row's own, and so can be any text.
     json_schema: dict[str, Any] = Field(default_factory=dict)
     parts: list["Slot"] = Field(default_factory=list)
@@ -49,6 +52,11 @@ class Slot(BaseModel):
     @property
     def tag(self) -> str:
         return tag_of(self.name)
+
+    @property
+    def meanings(self) -> dict[str, str]:
+        """All that a reply may say for a label, and the label that it means."""
+        return {label: label for label in self.labels.values() or self.options} | self.labels
 
 
 ITEM = "item"  # The only part of a list whose elements have no fields of their own.
@@ -75,6 +83,8 @@ def _slot(name: str, field: FieldInfo) -> Slot:
     }
     if kind is str or _is_textual(kind):
         return Slot(kind="text", **common)
+    if phrasing := phrasing_of({name: field}):
+        return Slot(kind="label", options=list(phrasing.words), labels=phrasing.words, **common)
     if get_origin(kind) is Literal and all(isinstance(option, str) for option in get_args(kind)):
         return Slot(kind="label", options=list(get_args(kind)), **common)
     if get_origin(kind) is list:

@@ -22,7 +22,7 @@ class Unreadable(ValueError):
 def read_reply(reply: str, form: list[Slot], restore: Callable[[str], str] = str) -> dict[str, Any]:
     """The fields of `reply` as plain values, each text passed through `restore`. An optional field may be absent."""
     if is_bare(form) and reply in form[0].options:
-        return {form[0].name: reply}
+        return {form[0].name: form[0].meanings[reply]}
     text = without_thought(reply, form)
     found = list(_tagged(text, form))
     if not any(slot.required for slot, _ in found):
@@ -123,7 +123,7 @@ class _Reader:
         if slot.kind == "text":
             return text
         if slot.kind == "label":
-            if (label := read_label(text, slot.options)) is None:
+            if (label := read_label(text, slot.meanings)) is None:
                 raise Unreadable(f"its {slot.tag} is not exactly one of: {', '.join(slot.options)}")
             return label
         try:

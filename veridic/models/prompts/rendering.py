@@ -12,13 +12,14 @@ from veridic.models.prompts.markup import escape
 
 def render_inputs(values: Mapping[str, Any], tags: Collection[str]) -> str:
     """Each input between its tags. One that is empty is left out."""
-    blocks = []
-    for name, value in values.items():
-        plain = to_jsonable_python(value, fallback=str)
-        if text := escape(_plain(plain), tags):
-            pad = "\n" if isinstance(plain, list | dict) and len(plain) > 1 else ""
-            blocks.append(f"<{tag_of(name)}>{pad}{text}{pad}</{tag_of(name)}>")
-    return "\n".join(blocks)
+    texts = {tag_of(name): render_value(value, tags) for name, value in values.items()}
+    return "\n".join(f"<{tag}>{text}</{tag}>" for tag, text in texts.items() if text)
+
+
+def render_value(value: Any, tags: Collection[str]) -> str:
+    plain = to_jsonable_python(value, fallback=str)
+    text = escape(_plain(plain), tags)
+    return f"\n{text}\n" if text and isinstance(plain, list | dict) and len(plain) > 1 else text
 
 
 def _plain(value: Any) -> str:
@@ -59,7 +60,10 @@ def _skeleton(form: list[Slot]) -> str:
 def render_reply(form: list[Slot], values: Mapping[str, Any], tags: Collection[str]) -> str:
     """The reply that would give `values`, for demos and training data. A field without a value is left out."""
     present = {slot.name: to_jsonable_python(values[slot.name], fallback=str) for slot in form if slot.name in values}
-    return escape(present.get(form[0].name, ""), tags) if is_bare(form) else _fields(form, present, tags)
+    if not is_bare(form):
+        return _fields(form, present, tags)
+    label = present.get(form[0].name, "")
+    return escape(next((word for word, own in form[0].labels.items() if own == label), label), tags)
 
 
 def _fields(form: list[Slot], values: Mapping[str, Any], tags: Collection[str]) -> str:

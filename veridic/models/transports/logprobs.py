@@ -21,13 +21,13 @@ def label_scores(tokens: Sequence[TokenLogprob], form: list[Slot]) -> dict[str, 
         return None
     mass, doubtful = dict.fromkeys(slot.options, 0.0), 0.0
     for text, logprob in ({token.token: token.logprob} | {top.token: top.logprob for top in token.top}).items():
-        labels = _begun_by(text, slot.options)
+        labels = _begun_by(text, slot)
         if len(labels) == 1:
             mass[labels[0]] += math.exp(logprob)
         elif labels:
             doubtful += math.exp(logprob)
     total = sum(mass.values())
-    if len(token.top) < 2 or len(_begun_by(token.token, slot.options)) != 1 or doubtful > _DOUBT * total or not total:
+    if len(token.top) < 2 or len(_begun_by(token.token, slot)) != 1 or doubtful > _DOUBT * total or not total:
         return None
     # A label that is not among the listed tokens is less likely than the last of them, but not impossible.
     listed = [math.exp(top.logprob) for top in token.top]
@@ -36,9 +36,10 @@ def label_scores(tokens: Sequence[TokenLogprob], form: list[Slot]) -> dict[str, 
     return {label: share / sum(mass.values()) for label, share in mass.items()}
 
 
-def _begun_by(token: str, options: list[str]) -> list[str]:
-    start = token.strip(_DRESS + ".").casefold()
-    return [option for option in options if start and option.casefold().startswith(start)]
+def _begun_by(token: str, slot: Slot) -> list[str]:
+    start, meanings = token.strip(_DRESS + ".").casefold(), slot.meanings
+    begun = {label for word, label in meanings.items() if start and word.casefold().startswith(start)}
+    return [option for option in slot.options if meanings[option] in begun]
 
 
 def _first_token(tokens: Sequence[TokenLogprob], slot: Slot, bare: bool) -> TokenLogprob | None:
