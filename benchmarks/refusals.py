@@ -82,4 +82,4 @@ def outcomes(result: Result) -> dict[str, float | None]:
 
 
 if __name__ == "__main__":
-    measure("refusals", rows, 6, outcomes)
+    measure("refusals", rows, 20, outcomes)
