@@ -27,11 +27,12 @@ class Gain:
     rows: int
     method: str
     flags: str  # Of the compile, which reads the benchmark's dev rows.
+    model: str = ""  # Flags of both the compile and the scoring.
 
     @property
     def command(self) -> str:
         job = BENCHMARKS[self.benchmark].job
-        return f"veridic compile {job} {self.benchmark} --method {self.method} {self.flags}"
+        return f"veridic compile {job} {self.benchmark} --method {self.method} {self.flags} {self.model}".strip()
 
     @property
     def file(self) -> Path:
@@ -47,7 +48,7 @@ class Gain:
         if not program.exists():
             call(self.command, "-o", program)
         systems = ["--system", f"after=program={program}", "--system", f"before=method={self.method}"]
-        call(f"veridic eval {self.benchmark} --limit {self.rows}", *systems, "--max-errors", "1", "-o", folder)
+        call(f"veridic eval {self.benchmark} --limit {self.rows} {self.model} --max-errors 1", *systems, "-o", folder)
         sides = {name: Summary.load(folder / self.benchmark / name / "summary.json") for name in ("before", "after")}
         for summary in sides.values():
             summary.baselines, summary.run = {}, {key: summary.run[key] for key in ("model", "hardware")}
@@ -61,5 +62,5 @@ class Gain:
 
 GAINS = [
     Gain("qags", 200, "grounded", "--limit 110"),
-    Gain("vast", 150, "direct", "--limit 110 --budget 330"),
+    Gain("vast", 150, "direct", "--limit 110 --budget 330", "--precision int8"),
 ]
