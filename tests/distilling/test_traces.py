@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import write_rows
-from support.labelled import CUES, label_of, labelled, oracle, saying
+from support.labelled import CUES, WORDS, label_of, labelled, oracle, saying
 from support.readers import checking_names, reading_names
 from support.server import completion, failure, prompt_of
 
@@ -75,7 +75,7 @@ def test_unlabelled_rows_take_the_teachers_confident_verdicts(distill, teacher):
     done = distill("stance", *teacher.teaching, "--aside", 0, "--no-balance", rows=rows, until="filter")
     assert "9 unlabelled and below --min-confidence" in done.err
     assert all(
-        reply == label_of({"messages": [{"content": str(line)}]})
+        reply == WORDS[label_of({"messages": [{"content": str(line)}]})]
         for reply, line in zip(replies(distill), distill.made("chat"), strict=True)
     )
     done = distill("stance", *teacher.teaching, "--epochs", 1, "--aside", 6, rows=rows)
@@ -224,11 +224,11 @@ def test_a_calibrated_teacher_teaches_its_verdict_and_not_its_lean(distill, cli,
     teacher.script, rows = leaning, write_rows("more.jsonl", labelled("stance", 60))
     cli("compile", "stance", rows, "--method", "direct", "--optimizer", "calibrate", *teacher.flags)
     distill("stance", *teacher.teaching, *PLAIN, "--teacher-program", "program.json", until="filter")
-    assert Counter(replies(distill)) == dict.fromkeys(CUES["stance"], 6)
+    assert Counter(replies(distill)) == {WORDS[label]: 6 for label in CUES["stance"]}
 
 
 def test_a_verdict_that_is_lost_gets_a_warning(distill, teacher):
-    teacher.script = lambda body: oracle(body).replace("neutral", "favor")
+    teacher.script = lambda body: oracle(body).replace("neither", "support")
     assert "none end in neutral" in distill("stance", *teacher.teaching, *PLAIN, until="filter").err
 
 

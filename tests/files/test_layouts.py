@@ -42,7 +42,7 @@ def test_a_chat_logs_last_reply_is_checked_against_its_tools_results(cli, server
 
 
 def test_map_takes_paths_and_a_dry_run_shows_them(cli, server):
-    row = {"reply": {"parts": ["No.", "Mine."]}, "hits": [{"body": "One."}, {"body": "Two."}]}
+    row = {"reply": {"parts": ["Not this.", "Mine."]}, "hits": [{"body": "One."}, {"body": "Two."}]}
     Path("run.json").write_text(json.dumps({"run": {"cases": [row]}}))
     flags = [
         "--map",
@@ -55,7 +55,7 @@ def test_map_takes_paths_and_a_dry_run_shows_them(cli, server):
     ]
     assert "context: the column 'hits[].body'" in cli("verify", "run.json", "--dry-run", *flags).out
     assert cli("verify", "run.json", *flags).status == 0
-    assert [part in server.prompts[0] for part in ("Mine.", "One.", "Two.", "No.")] == [True, True, True, False]
+    assert [part in server.prompts[0] for part in ("Mine.", "One.", "Two.", "Not this.")] == [True, True, True, False]
     assert cli("verify", "run.json", *flags, "--map", "rows=run.none").refused("no list of rows at 'run.none'")
     assert cli("verify", "run.json", *flags, "--map", "answer=reply.[").refused("no column 'reply.['")
 

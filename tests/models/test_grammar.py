@@ -72,7 +72,7 @@ def test_only_a_server_that_is_known_to_take_a_grammar_gets_one(server, owner, f
         assert veridic.verify(**ROWS["verify"], **server.options, constrained=constrained).verdict == "correct"
     held, free = server.requests
     assert held.keys() - free.keys() == {field} - {None}
-    assert not field or (held[field]["grammar"] if owner == "vllm" else held[field]).startswith('root ::= ("correct"')
+    assert not field or (held[field]["grammar"] if owner == "vllm" else held[field]).startswith('root ::= ("Yes"')
 
 
 @pytest.mark.parametrize(
