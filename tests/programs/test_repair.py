@@ -261,3 +261,13 @@ def test_a_compile_carries_the_stage_to_a_run_and_an_export(chat, cli, server):
         assert veridic.verify(answer=WRONG, context=CONTEXT, **options).repaired == left
     assert cli("export", "program.json", "-o", "prompts", "--format", "messages").status == 0
     assert "each faulty sentence" in json.loads(Path("prompts/rewrite.json").read_text())["flow"]["runs"]
+
+
+def test_repairing_is_no_other_way_of_checking_but_is_another_run(chat, cli, server):
+    chat(DESIGNED)
+    run = ["verify", write_rows("rows.jsonl", [{"answer": WRONG, "context": CONTEXT}]), "--method", "grounded"]
+    for name, more in {"plain": [], "mended": ["--repair"], "strict": ["--threshold", 0.6]}.items():
+        assert cli(*run, *server.flags, *more, "-o", f"{name}.jsonl").status == 0
+    compared = (cli("compare", "plain.jsonl", f"{name}.jsonl") for name in ("mended", "strict"))
+    assert ["checked differently" in done.out + done.err for done in compared] == [False, True]
+    assert cli(*run, *server.flags, "--repair", "-o", "plain.jsonl").refused("repair")

@@ -1,6 +1,7 @@
 """From a job and its settings to a program that is ready to run."""
 
 import copy
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Self
 
 import dspy
@@ -24,6 +25,8 @@ from veridic.settings import SHIPPED, Settings
 
 if TYPE_CHECKING:
     from veridic.reader.reader import Reader
+
+_AFTER_THE_VERDICT = ("rewrite",)  # Stages whose prompts are part of the setting `repair`, and not of `program`.
 
 
 class Assembly:
@@ -50,7 +53,7 @@ class Assembly:
             self.program.reader = self.engine
         self._compile()
         if settings.repair and self.lm:
-            options |= {"repair": self._checking()}
+            options |= {"repair": {**self._checking(), "program": fingerprint(self.program)}}
         if (calibration := calibration_of(self.program)) and settings.adapter not in (None, NO_ADAPTER):
             calibration.anchors = ()  # A student has learned its lean from rows that are nearer to the user's.
         if calibration and not settings.calibrated:
@@ -59,7 +62,7 @@ class Assembly:
         self.identity: dict[str, Any] = {
             "job": job.name,
             "method": self.name,
-            "program": fingerprint(self.program),
+            "program": fingerprint(self.program, _AFTER_THE_VERDICT),
             "model": self.engine.identity,
             "knowledge": None if knowledge is None else knowledge.fingerprint,
             "settings": {**self.sampling, **options, "seed": settings.seed, "entropy": settings.entropy},
@@ -105,7 +108,7 @@ class Assembly:
         """The same with another state of its program, and another LM over its engine."""
         other = copy.copy(self)
         other.program, other.lm = program, lm
-        other.identity = {**self.identity, "program": fingerprint(program)}
+        other.identity = {**self.identity, "program": fingerprint(program, _AFTER_THE_VERDICT)}
         return other
 
     def as_begun(self, program: str | None) -> Self:
@@ -131,12 +134,13 @@ def engine_of(method: Method, settings: Settings, lora: Lora | None) -> "Engine 
     return Panel(method.specialists, settings, lora)
 
 
-def fingerprint(program: dspy.Module) -> str:
+def fingerprint(program: dspy.Module, without: Collection[str] = ()) -> str:
     """Changes with the program's wording, demos, fields and calibration, so that a run never resumes under others."""
     adapter = CompactAdapter()
     stages = {
         name: [repr(adapter.format(stage.signature, stage.demos, {})), repr(form_of(stage.signature.output_fields))]
         for name, stage in program.named_predictors()
+        if name not in without
     }
     fit = fit_of(program)
     return digest([stages, fit and fit.model_dump()])[:16]

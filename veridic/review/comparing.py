@@ -25,7 +25,7 @@ Change = Literal["worse", "better", "changed", "same", "error", "unpaired"]
 RANKS = {"incorrect": 0, "answerable": 1, "no_claims": 2, "miscited": 3, "correct": 4}
 RANKS |= {"unanswerable": 0, "conflict": 0, "answered": 1}
 # What a manifest holds that has no say in the verdicts.
-_HARMLESS = ("format_version", "input", "limit", "retries", "map", "tables", "summary", "device")
+_HARMLESS = ("format_version", "input", "limit", "retries", "map", "tables", "summary", "device", "repair")
 
 
 class Difference(Record):
