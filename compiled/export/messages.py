@@ -14,7 +14,7 @@ from veridic.compiled.stages import fit_of
 from veridic.models.prompts.adapter import CompactAdapter, tags_of
 from veridic.models.prompts.form import Slot, among, form_of, is_bare, tag_of
 from veridic.models.prompts.markup import escapes
-from veridic.models.prompts.phrasing import PLACEHOLDER, phrasing_of
+from veridic.models.prompts.phrasing import phrasing_of
 from veridic.programs.flow import FROM_THE_ROW, UNSTATED_RUNS, Flow, Link, flow_for
 
 FORMAT = "veridic-stage"
@@ -55,9 +55,9 @@ def describe(program: dspy.Module, name: str, about: Mapping[str, Any], sampling
         rules.append(_CHOICES.format(mark.field))
         variants["more_options"] = list(mark.also)
         variants[f"last_message_with_{mark.field}"] = _messages(signature, [], placeholders, with_options=True)[-1]
-    if (phrasing := phrasing_of(signature.output_fields)) and (repeated := PLACEHOLDER.findall(phrasing.request)):
+    if (phrasing := phrasing_of(signature.output_fields)) and phrasing.repeated:
         rules.append(_REPEATED)
-        variants["repeated"] = repeated
+        variants["repeated"] = phrasing.repeated
     temperatures = [temperature or 0.0 for temperature in flow.temperatures]
     return {
         "format": FORMAT,

@@ -118,7 +118,9 @@ class CompactAdapter(dspy.ChatAdapter):
         tags = tags_of(signature)
         shown = {name: inputs[name] for name in signature.input_fields if name in inputs}
         if phrasing := phrasing_of(signature.output_fields):
-            asked = phrasing.filled({name: render_value(value, tags) for name, value in shown.items()})
+            asked = phrasing.filled(
+                {name: render_value(shown[name], tags) for name in phrasing.repeated if name in shown}
+            )
         elif inputs.keys().isdisjoint(signature.output_fields) and not among(signature.output_fields):
             asked = _usual_request(signature)
         else:

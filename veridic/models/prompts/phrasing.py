@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from veridic.models.prompts.markup import without_markers
 
-PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
+_PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,15 @@ class Phrasing:
     request: str  # It ends the prompt, and may repeat an input as {{name}}.
     words: dict[str, str] = field(hash=False)  # What the model may say, and the label that each word means.
 
+    @property
+    def repeated(self) -> list[str]:
+        return _PLACEHOLDER.findall(self.request)
+
     def filled(self, texts: Mapping[str, str]) -> str:
-        return PLACEHOLDER.sub(lambda mark: texts.get(mark[1], mark[0]), without_markers(self.request))
+        return _PLACEHOLDER.sub(lambda mark: texts.get(mark[1], mark[0]), without_markers(self.request))
 
     def misfit(self, signature: type[dspy.Signature]) -> str | None:
-        (label, *others), names = signature.output_fields.values(), PLACEHOLDER.findall(self.request)
+        (label, *others), names = signature.output_fields.values(), self.repeated
         labels = get_args(label.annotation)
         if others or not labels or sorted(self.words.values()) != sorted(map(str, labels)):
             return "needs one word for each label of a stage that writes nothing else"
