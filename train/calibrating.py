@@ -72,6 +72,8 @@ def fitted(
     if have[rarest] < FEWEST_OF_A_VERDICT:
         lack = f"{rarest} has {have[rarest]}"
         raise UsageError(f"calibrate needs {FEWEST_OF_A_VERDICT} scored rows of each verdict, and {lack}. Give more.")
+    # The reader gives some of a method's signals, and a chat model others.
+    calibration = Calibration(calibration.verdicts, [name for name in calibration.signals if name in signals[0]])
     table, gold = np.array([[values[name] for name in calibration.signals] for values in signals]), np.array(labels)
 
     # How often a verdict is right is learned from rows that its scores were not fitted on.

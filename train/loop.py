@@ -6,10 +6,10 @@ It is not transformers' Trainer, whose checkpoints are pickles. Here a checkpoin
 import json
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -21,42 +21,48 @@ from veridic.files import drafted
 CHECKPOINT_SECONDS = 60
 _WARM_UP, _LARGEST_GRADIENT = 0.05, 1.0
 Progress = Callable[[int, int, str], None]
-Part = TypeVar("Part")
 
 
 def train_steps(
     model: torch.nn.Module,
     rate_of: Callable[[str], float],
-    steps: Sequence[Sequence[Part]],
-    loss_of: Callable[[Part], torch.Tensor],
+    steps: Sequence[Any],
+    loss_of: Callable[[Any], torch.Tensor],
     checkpoint: Path,
     progress: Progress,
+    prepared: Callable[[Sequence[Any]], Iterable[Sequence[Any]]] = iter,
+    seconds: float = math.inf,
 ) -> list[float]:
     """Train with AdamW, and return each step's loss. It resumes from `checkpoint`, and leaves its last state there.
 
-    `rate_of` gives the peak learning rate of the weight with that name. A step accumulates its parts' gradients.
+    `rate_of` gives the peak learning rate of the weight with that name. `prepared` turns the steps that are left into
+    their parts, whose gradients are accumulated. If `seconds` run out before the steps, the rate falls with the clock.
     """
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     peaks = sorted(set(map(rate_of, weights)))
     groups = [{"params": [weights[name] for name in weights if rate_of(name) == peak]} for peak in peaks]
     optimizer = torch.optim.AdamW(groups, weight_decay=0.0)
     losses, saved = _restored(checkpoint, weights, optimizer), time.monotonic()
-    for step in range(len(losses), len(steps)):
-        share, total = min((step + 1) / math.ceil(_WARM_UP * len(steps)), 1 - step / len(steps)), 0.0
+    started, late = saved, 0.0
+    for step, parts in enumerate(prepared(steps[len(losses) :]), len(losses)):
+        share, total = min((step + 1) / math.ceil(_WARM_UP * len(steps)), 1 - max(step / len(steps), late)), 0.0
         for group, peak in zip(optimizer.param_groups, peaks, strict=True):
             group["lr"] = peak * share
-        for part in steps[step]:
-            (loss := loss_of(part) / len(steps[step])).backward()
+        for part in parts:
+            (loss := loss_of(part) / len(parts)).backward()
             total += loss.item()
         if not math.isfinite(total + torch.nn.utils.clip_grad_norm_(weights.values(), _LARGEST_GRADIENT).item()):
             raise UsageError(f"The loss is no longer finite at step {step + 1}. Lower --learning-rate.")
         optimizer.step()
         optimizer.zero_grad()
         losses.append(total)
-        if time.monotonic() - saved > CHECKPOINT_SECONDS or len(losses) == len(steps):
+        late = (time.monotonic() - started) / seconds
+        if time.monotonic() - saved > CHECKPOINT_SECONDS or len(losses) == len(steps) or late >= 1:
             _store(checkpoint, weights, optimizer, losses)
             saved = time.monotonic()
         progress(len(losses), len(steps), f"loss {fmean(losses[-20:]):.3f}")
+        if late >= 1:
+            break
     return losses
 
 

@@ -15,13 +15,15 @@ from veridic.eval.benchmarks.splitting import linked, split_of
 from veridic.settings import SHIPPED
 
 ROWS = {
-    "answer": {"squad-noisy": 120, "nq": 90, "triviaqa": 30, "confiqa": 24, "faitheval-counterfactual": 110},
-    "verify": {"ragtruth": 120, "markdown": 100, "musique-hard": 80, "qags": 110, "faithbench": 40, "wice": 36},
-    "stance": {"vast": 100},
+    "answer": {"squad-noisy": 240, "nq": 120, "triviaqa": 90, "confiqa": 45, "faitheval-counterfactual": 110},
+    "verify": {"ragtruth": 200, "markdown": 100, "musique-hard": 100, "qags": 110, "faithbench": 60, "wice": 70},
+    "stance": {"vast": 500},
 }
 # Model-written kinds that no benchmark here has: short contexts, reworded conflicts, closed questions left open, posts.
-OWN_ROWS = {"answer": ["answer.jsonl", "answer-short.jsonl"], "stance": ["stance.jsonl", "stance-posts.jsonl"]}
-_LEARNED = {"2hop__96414_159054", "2hop__734057_88628"}  # The reader was trained on their questions.
+OWN_ROWS = {
+    "answer": ["answer.jsonl", "answer-short.jsonl"],
+    "stance": ["stance.jsonl", "stance-posts.jsonl", "stance-reports.jsonl"],
+}
 _SHARED_WITH_TRAINING = ("musique-hard", "wice")
 
 
@@ -40,6 +42,6 @@ def dev_rows(name: str, count: int, data: Path | None) -> list[Row]:
 if __name__ == "__main__":
     job, data = sys.argv[1], Path(folder) if (folder := os.environ.get("VERIDIC_DATA")) else None
     for name, count in ROWS[job].items():
-        print(*(to_json(row) for row in dev_rows(name, count, data) if row["id"] not in _LEARNED), sep="\n")
+        print(*(to_json(row) for row in dev_rows(name, count, data)), sep="\n")
     for file in OWN_ROWS.get(job, []):
         print((SHIPPED / file).read_text(encoding="utf-8"), end="")

@@ -1,4 +1,4 @@
-"""A target that is a sentence, put as a view. The adapters for `stance` were trained on exactly this wording."""
+"""A target that is a sentence, put as a view. Adapters without heads were trained on exactly this wording."""
 
 import re
 

@@ -1,23 +1,19 @@
 """A row of `verify`, as the reader is asked it."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from veridic.models.words import whole_words
-from veridic.programs.calibration import softmax
+from veridic.programs.answer.by_reader import WHOLE, Asked
+from veridic.programs.calibration import sigmoid
 from veridic.programs.verify.checks import Check
-from veridic.reader.readings import Query, Reading
+from veridic.reader.readings import Query
 from veridic.reader.wording import Wording
-from veridic.text.lines import laid_out
+from veridic.text.lines import laid_out, lines_of
 from veridic.text.spans import Span
+from veridic.types import Passage
 
 if TYPE_CHECKING:
     from veridic.reader.reader import Reader
-
-# The log-odds of an answer that makes a refusal needless. The best of several windows is often a near miss, so at even
-# odds most unanswerable rows have one. Chosen on dev rows of `squad-noisy`.
-_SURE_ANSWER = 2.0
 
 
 def query_of(wording: Wording, question: str, answer: str, lines: Sequence[Span], part: Sequence[Span]) -> Query:
@@ -29,7 +25,7 @@ def query_of(wording: Wording, question: str, answer: str, lines: Sequence[Span]
 
 class ByReader:
     whole, part = 1536, 512
-    asked = 300  # It has learned questions on no longer texts.
+    asked = WHOLE
     least_relevance = 0.25  # Each of 71 relevant dev replies has 0.45 or more.
 
     def __init__(self, reader: "Reader", question: str, answer: str) -> None:
@@ -41,7 +37,7 @@ class ByReader:
     def checks(self, lines: Sequence[Span], part: Sequence[Span]) -> list[Check]:
         query = query_of(self._reader.wording, self._question, self._answer, lines, part)
         reading, shift = self._reader(query), part[0].start - query.claims[0][0]
-        reply = _log_odds(reading, ("unsupported", "contradicted"), "supported")
+        reply = reading.odds(("unsupported", "contradicted"), "supported")
         lift = reply - max(word.fault for claim in reading.claims for word in claim.words)
         return [
             Check(
@@ -55,23 +51,11 @@ class ByReader:
         ]
 
     def own_answer(self, lines: Sequence[Span]) -> str | None:
-        return found[0] if (found := self.likely_answer(lines, 0.0)) else None
+        return found[0] if (found := self.likely_answer(lines)) else None
 
-    def likely_answer(self, lines: Sequence[Span], least: float = _SURE_ANSWER) -> tuple[str, float] | None:
-        query, reading = self._asked(laid_out(lines)[0])
-        odds = _log_odds(reading, ("answered", "conflict"), "unanswerable")
-        return (whole_words(query.context, *reading.phrase), odds) if reading.phrase and odds > least else None
+    def likely_answer(self, lines: Sequence[Span]) -> tuple[str, float] | None:
+        asked = Asked(self._reader, self._question, lines) if lines else None
+        return (asked.found[0].answer, asked.answers) if asked and asked.found and asked.answers > 0 else None
 
     def relevance(self, response: str) -> float:
-        whole = self._asked(response)[1].whole
-        return 1 - softmax({name: whole[name] for name in ("answered", "unanswerable", "conflict")})["unanswerable"]
-
-    def _asked(self, text: str) -> tuple[Query, Reading]:
-        wording = self._reader.wording
-        query = Query(context=wording.before_context + text, text=wording.question.format(question=self._question))
-        return query, self._reader(query)
-
-
-def _log_odds(reading: Reading, these: Sequence[str], other: str) -> float:
-    top = max(reading.whole[name] for name in these)
-    return top + math.log(sum(math.exp(reading.whole[name] - top) for name in these)) - reading.whole[other]
+        return sigmoid(Asked(self._reader, self._question, lines_of([Passage(text=response)])).answers)

@@ -1,16 +1,20 @@
 """Examples of `verify` from public rows with a `context`, a `claim` and a `label`, which is 1 if it is supported."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
 from random import Random
 from typing import Any
 
-from veridic.train.reader.examples import FAULTY, Example, Fault, question_example, quoted, reply_example
+from veridic.train.reader.examples import FAULTY, Answer, Example, Fault, question_example, quoted, reply_example
 from veridic.train.reader.passages import cropped, mixed, sentences
 
 Row = dict[str, Any]
+LONGEST_CONTEXT = 6200  # Characters.
 _CONTRADICTED = {"contradicted": True, "unsupported": False}
+_ASKING = ("Is it true that {}?", "Is it the case that {}?", "{}. Is that right?", "Can you confirm that {}?")
+_OPENS_PLAINLY = re.compile(r"(?:The|An?|There|It|In) ")
 
 
 def passages_of(row: Row) -> list[str]:
@@ -19,8 +23,9 @@ def passages_of(row: Row) -> list[str]:
 
 
 def balanced(rows: Sequence[Row]) -> list[Row]:
-    """The labels take turns, until the rarer has run out."""
-    return list(chain(*zip(*([row for row in rows if row["label"] == label] for label in (0, 1)), strict=False)))
+    """In their order, but with no more than twice as many of one label as of the other."""
+    sides = [[number for number, row in enumerate(rows) if row["label"] == label] for label in (0, 1)]
+    return [rows[number] for number in sorted(chain(*(side[: 2 * min(map(len, sides))] for side in sides)))]
 
 
 def _faults(row: Row) -> list[Fault] | None:
@@ -33,10 +38,10 @@ def _faults(row: Row) -> list[Fault] | None:
 def alone(row: Row, draw: Random) -> Iterator[Example]:
     """A long page is cut to its evidence and what is most like the claim, as for the last reading of one."""
     passages, quotes = passages_of(row), row.get("evidence") or []
-    if quotes:
+    if quotes or len("".join(passages)) > LONGEST_CONTEXT:
         lines = sentences("\n".join(passages))
         needed = [n for n, line in enumerate(lines) if any(q in line or (len(line) > 8 and line in q) for q in quotes)]
-        passages = [cropped(lines, needed, row["claim"], draw.randint(900, 1700))]
+        passages = [cropped(lines, needed, row["claim"], draw.choice([1200, 1800, 3000, 5000]))]
     verdicts = [row["kind"]] if row.get("kind") in _CONTRADICTED else FAULTY
     example = reply_example(passages, row.get("question") or "", row["claim"], _faults(row), verdicts)
     if len(example.marks) == 1 and not row.get("question"):
@@ -80,10 +85,21 @@ def _one_reply(passages: list[str], question: str, rows: list[Row]) -> Example:
     return example
 
 
+def closed_question(rows: list[Row], draw: Random) -> Iterator[Example | None]:
+    """One claim as a question of yes or no. Two passages that take opposite sides on it are a conflict."""
+    claim = rows[0]["claim"].strip().rstrip(".")
+    question = draw.choice(_ASKING).format(claim[0].lower() + claim[1:] if _OPENS_PLAINLY.match(claim) else claim)
+    passages = [" ".join(passages_of(row)) for row in rows]
+    said = ["yes" if row["label"] else "no" if row.get("kind") == "contradicted" else "" for row in rows]
+    answers = {word: Answer(word, home) for word, home in zip(said, passages, strict=True) if word}
+    verdict = ("unanswerable", "answered", "conflict")[len(answers)]
+    yield question_example(mixed(passages, draw), question, verdict, list(answers.values()))
+
+
 def relevance(pair: tuple[Row, Row], draw: Random) -> Iterator[Example | None]:
     """A reply as the context of its own question, or of another's. That is how `verify` finds one off the topic."""
     own, other = pair
-    reply = "\n".join(sentences(own["claim"])[:5])
+    reply = "\n".join(sentences(own["claim"])[:12])
     if draw.random() < 0.7:
         yield question_example([reply], own["question"], "answered", None)
     elif other["question"] != own["question"]:

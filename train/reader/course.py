@@ -1,26 +1,37 @@
 """A course is the list of examples for one round of training. Each source resumes where the last round left it."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from random import Random
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
+import torch
 from pydantic import BaseModel, Field
+from torch.utils.data import DataLoader
 
 from veridic.errors import RowError
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.models.batching import batches
-from veridic.reader.tokens import Tokens, Vocabulary
+from veridic.programs.verify.by_reader import ByReader
+from veridic.reader.tokens import Vocabulary
 from veridic.train.mixture import ROWS, dev_rows
 from veridic.train.reader.claims import passages_of
 from veridic.train.reader.examples import Example
-from veridic.train.reader.learner import Batch
 from veridic.train.reader.sources import Source
 
 _RUN = 12  # Texts that have so many words in a row in common are taken for the same.
-_LONGEST = 1100  # Tokens.
-_BATCH_TOKENS, _BATCH_PADDING, _BATCHES_IN_A_STEP = 1000, 64, 2
+_CHUNK = 300  # Rows that a worker takes at a time.
+# A batch's tokens, the padding that one more example may add, and the batches of a step.
+_ON_CPU, _ON_GPU = (1000, 64, 3), (16_000, 2000, 1)
+_MOST_EXAMPLES = 160  # Of a batch.
+
+
+class Lesson(NamedTuple):
+    example: str  # As JSON, which passes between processes far faster.
+    tokens: int
 
 
 class Drawn(BaseModel):
@@ -32,6 +43,7 @@ class Drawn(BaseModel):
 class Score(BaseModel):
     tokens: int
     dev: dict[str, float]
+    fast: dict[str, float] | None = None  # The same for the fast reader.
 
 
 class History(BaseModel):
@@ -44,7 +56,8 @@ class History(BaseModel):
 
     @property
     def tokens(self) -> int:
-        return sum(each.tokens for each in self.drawn.values())
+        """Those that were learned. A round that ran out of time had drawn more."""
+        return self.curve[-1].tokens if self.curve else 0
 
 
 def runs_of_words(texts: Iterable[str]) -> set[int]:
@@ -60,38 +73,57 @@ def held_out(data: Path | None) -> set[int]:
     return runs_of_words({text for rows in tests + fitted for row in rows for text in passages_of(row)})
 
 
+def in_parallel(work: Callable[[Any], Any], items: Sequence[Any], workers: int) -> Iterable[Any]:
+    """In order, and a little ahead of their use. Without `workers`, in this process."""
+    options: dict[str, Any] = {"multiprocessing_context": "fork", "prefetch_factor": 8} if workers else {}
+    return DataLoader(items, None, collate_fn=work, num_workers=workers, **options)  # type: ignore[arg-type]
+
+
 def drawn(
-    sources: Iterable[Source], tokens: int, history: History, vocabulary: Vocabulary, banned: set[int]
-) -> list[tuple[Example, Tokens]]:
-    """Examples of about `tokens` tokens in all. It updates `history`. A source repeats no row until it has used all."""
-    used, course = [source for source in sources if source.share and source.rows], []
-    for source in used:
+    sources: Iterable[Source],
+    share: float,
+    history: History,
+    vocabulary: Vocabulary,
+    banned: set[int],
+    workers: int = 0,
+) -> list[Lesson]:
+    """That share of the whole mixture. It updates `history`. A source repeats no row until it has used all."""
+    chunks, course = [], []
+    for source in sources:
         done = history.drawn.setdefault(source.name, Drawn())
-        enough = done.tokens + tokens * source.share // sum(each.share for each in used)
-        last = done.rows + 2 * len(source.rows)
-        while done.tokens < enough and done.rows < last:
-            row, draw = source.rows[done.rows % len(source.rows)], Random(f"{source.name} {done.rows}")
-            done.rows += 1
-            for example in filter(None, source.examples(row, draw)):
-                if (own := _tokens(example, vocabulary)) and banned.isdisjoint(runs_of_words([example.query.context])):
-                    course.append((example, own))
-                    done.examples, done.tokens = done.examples + 1, done.tokens + len(own)
+        turns = range(done.rows, done.rows + math.ceil(share * source.passes * len(source.rows)))
+        chunks += [(source, turns[start : start + _CHUNK]) for start in range(0, len(turns), _CHUNK)]
+        done.rows = turns.stop
+
+    def lessons(number: int) -> list[Lesson]:
+        source, turns = chunks[number]
+        made = (
+            source.examples(source.rows[turn % len(source.rows)], Random(f"{source.name} {turn}")) for turn in turns
+        )
+        clean = (e for e in chain(*made) if e and banned.isdisjoint(runs_of_words([e.query.context])))
+        return [Lesson(each.model_dump_json(), size) for each in clean if (size := _size(each, vocabulary))]
+
+    for (source, _), own in zip(chunks, in_parallel(lessons, range(len(chunks)), workers), strict=True):
+        done = history.drawn[source.name]
+        done.examples, done.tokens = done.examples + len(own), done.tokens + sum(each.tokens for each in own)
+        course += own
     return course
 
 
-def _tokens(example: Example, vocabulary: Vocabulary) -> Tokens | None:
+def _size(example: Example, vocabulary: Vocabulary) -> int:
+    """Zero if it is too long."""
     try:
-        return tokens if len(tokens := vocabulary.tokens(example.query)) <= _LONGEST else None
+        return size if (size := len(vocabulary.tokens(example.query))) <= ByReader.whole else 0
     except RowError:
-        return None
+        return 0
 
 
-def batched(course: Sequence[tuple[Example, Tokens]]) -> list[Batch]:
-    shapes = {number: (1, len(tokens)) for number, (_, tokens) in enumerate(course)}
-    return [[course[number] for number in batch] for batch in batches(shapes, _BATCH_TOKENS, _BATCH_PADDING)]
-
-
-def steps_of(course: Sequence[tuple[Example, Tokens]], seed: int) -> list[list[Batch]]:
+def steps_of(course: Sequence[Lesson], seed: int, device: torch.device) -> list[list[list[Lesson]]]:
+    """Each step has batches of lessons of like length."""
+    tokens, padding, count = _ON_CPU if device.type == "cpu" else _ON_GPU
     draw = Random(seed)
-    draw.shuffle(parts := batched(draw.sample(course, len(course))))
-    return [parts[start : start + _BATCHES_IN_A_STEP] for start in range(0, len(parts), _BATCHES_IN_A_STEP)]
+    shapes = {
+        n: (1, max(course[n].tokens, tokens // _MOST_EXAMPLES)) for n in draw.sample(range(len(course)), len(course))
+    }
+    draw.shuffle(parts := [[course[number] for number in batch] for batch in batches(shapes, tokens, padding)])
+    return [parts[start : start + count] for start in range(0, len(parts), count)]

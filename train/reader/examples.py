@@ -1,22 +1,24 @@
 """A query with what the reader should find in it. Places count characters, and None stands for "not known"."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from veridic.programs.answer import by_reader as answering
+from veridic.programs.answer.by_reader import YES_OR_NO
+from veridic.programs.stance import judges
 from veridic.programs.verify.by_reader import query_of
 from veridic.programs.verify.checks import sentences_in
 from veridic.reader.readings import Query, Range
 from veridic.reader.wording import Wording
-from veridic.text.lines import laid_out, lines_of
-from veridic.text.spans import Span
+from veridic.text.lines import lines_of
+from veridic.text.spans import Span, sentences_of
 from veridic.train.reader.passages import mention
 from veridic.types import Passage
 
 WORDING = Wording()
 FAULTY = ["unsupported", "contradicted"]
-YES_OR_NO = ("yes", "no")
 
 
 class Fault(NamedTuple):
@@ -77,25 +79,38 @@ class Answer(NamedTuple):
 
 
 def question_example(
-    passages: Sequence[str], question: str, verdict: str, answers: Sequence[Answer] | None = ()
+    passages: Sequence[str],
+    question: str,
+    verdict: str,
+    answers: Sequence[Answer] | None = (),
+    choices: Mapping[str, bool] | None = None,
 ) -> Example | None:
-    """None if an answer is not in the passages."""
-    lines, opening = lines_in(passages), len(WORDING.before_context)
-    context, places = laid_out(lines)
-    text, found, evidence = WORDING.question.format(question=question), [], []
+    """None if an answer is not in the passages. `choices` says of each option whether it is right."""
+    lines, found, homes = lines_in(passages), [], {}
+    query = answering.query_of(WORDING, question, lines, list(choices or ()))
     for answer in answers or ():
+        own = [n for n, line in enumerate(lines) if answer.home in passages[line.passage]]
         if answer.text in YES_OR_NO:
             found.append((start := WORDING.before_context.index(answer.text), start + len(answer.text)))
-            continue
-        own = [n for n, line in enumerate(lines) if answer.home in passages[line.passage]]
-        if not (where := mention([lines[n].text for n in own], answer.text, question)):
+            homes[answer] = [query.lines[n] for n in own] if answer.home and len(own) < 3 else []
+        elif where := mention([lines[n].text for n in own], answer.text, question):
+            first, last = query.lines[own[where.line]]
+            found.append((first + where.start, first + where.end))
+            homes[answer] = [(first, last)]
+        else:
             return None
-        first, last = (opening + place for place in places[own[where.line]])
-        found.append((first + where.start, first + where.end))
-        evidence.append((first, last))
-    query = Query(context=WORDING.before_context + context, text=text, claims=[(0, len(text))])
-    marks = [Marks(evidence=evidence or None)]
+    marks = [Marks(evidence=[line for own in homes.values() for line in own] or None)]
+    for choice, is_right in (choices or {}).items():
+        evidence = [line for answer, own in homes.items() if answer.text == choice for line in own]
+        marks.append(Marks(is_faulty=not is_right, evidence=evidence or None))
     return Example(query=query, verdicts=[verdict], marks=marks, answers=None if answers is None else found)
+
+
+def stance_example(text: str, target: str, verdict: str, is_off_topic: bool | None, carrier: str = "") -> Example:
+    """`carrier` is the part of the text that takes the side, if that is known."""
+    query = judges.query_of(WORDING, sentences_of([Passage(text=text)]), target)
+    evidence = [(start, end) for start, end in query.lines if query.context[start:end] in carrier]
+    return Example(query=query, verdicts=[verdict], marks=[Marks(is_filler=is_off_topic, evidence=evidence or None)])
 
 
 def quoted(query: Query, quotes: Sequence[str]) -> list[Range] | None:

@@ -1,4 +1,4 @@
-"""Summaries that copy a news story's own words, and now and then join them wrongly. Code makes and labels them."""
+"""Summaries that copy a text's own words, and now and then join them wrongly. Code makes and labels them."""
 
 import re
 from collections.abc import Iterator
@@ -69,19 +69,19 @@ def _shortened(sentence: str, draw: Random) -> str:
 
 def summary(story: str, draw: Random) -> Iterator[Example]:
     lines = sentences(story)
-    lines = lines[(first := draw.choice([0, 0, _LINES])) : first + _LINES]
+    lines = lines[(first := draw.choice([0, 0, _LINES * (len(lines) > 2 * _LINES)])) : first + _LINES]
     while len(" ".join(lines)) > _CHARACTERS:
         lines.pop()
     if len(usable := [line for line in lines if 50 < len(line) < 260]) < 3:
         return
-    chosen, reply, faults = sorted(draw.sample(usable, 3), key=usable.index), "", []
+    chosen, reply, faults = sorted(draw.sample(usable, draw.randint(1, 3)), key=usable.index), "", []
     for line in chosen:
         text, others = _shortened(line, draw), [each for each in lines if each != line]
         if draw.random() < 0.35 and (garbled := draw.choice(_WAYS)(text, others, draw)):
             text, fault = garbled
             faults.append(fault._replace(start=fault.start + len(reply), end=fault.end + len(reply)))
         reply += text + "\n"
-    example = reply_example([" ".join(lines)], "", reply, faults)
+    example = reply_example([story if draw.random() < 0.4 else " ".join(lines)], "", reply, faults)
     if draw.random() < 0.5 and len(example.query.text.lower()) == len(example.query.text):
         example.query.text = example.query.text.lower()
     for marks, line in zip(example.marks, chosen if len(chosen) == len(example.marks) else [], strict=False):

@@ -1,76 +1,59 @@
-"""How far the reader's outputs are from what an example says."""
-
-from collections.abc import Iterator, Sequence
+"""How far the reader's outputs are from what a batch says, or from a teacher's."""
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits as binary
 
-from veridic.reader.heads import CONTRADICTION, END, FAULT, FILLER, START, VERDICTS, pointed, shares
-from veridic.reader.tokens import CONTEXT, TEXT, Tokens
-from veridic.train.reader.examples import Example
+from veridic.reader.heads import CONTRADICTION, END, FAULT, FILLER, START, pointed, shares
+from veridic.train.reader.targets import Targets
 
 _SMOOTHING = 0.03
-_USUAL_TOKENS = 25  # A longer reply weighs more, by the square root of its length over this.
+_NEVER = -1e4
+_ENDS = 0.35  # The weight of the softmax over where answers start and end, beside a yes or no for each token.
+
+Scores = dict[str, Tensor]
 
 
-def _binary(logits: Tensor, wanted: Tensor | Sequence[bool | None], reduction: str = "mean") -> Tensor:
-    if not len(logits):
-        return logits.sum()
-    return binary_cross_entropy_with_logits(logits, torch.as_tensor(wanted).to(logits), reduction=reduction)
+def scores_of(targets: Targets, whole: Tensor, outputs: Tensor, pointers: Tensor) -> Scores:
+    """From the heads' outputs. `verdict` and `place` are log-probabilities, and the rest log-odds."""
+    own, claims = _job(targets), shares(targets.claims)
+    places = torch.cat([torch.ones_like(targets.context[:, :1]), targets.context[:, 1:]], 1)
+    return {
+        "verdict": whole.masked_fill(~own, _NEVER).log_softmax(1),
+        "place": outputs[..., START : END + 1].masked_fill(~places[..., None], _NEVER).log_softmax(1),
+        "filler": (claims * outputs[:, None, :, FILLER]).sum(2),
+        "worst": torch.where(targets.claims, outputs[:, None, :, FAULT], _NEVER).amax(2),
+        "evidence": pointed(claims, pointers),
+        "ends": outputs[..., START : END + 1],
+        "fault": outputs[..., FAULT],
+        "contradiction": outputs[..., CONTRADICTION],
+    }
 
 
-def loss_of(example: Example, tokens: Tokens, whole: Tensor, outputs: Tensor, pointers: Tensor) -> Tensor:
-    outputs, pointers = outputs[: len(tokens)], pointers[: len(tokens)]
-    members = tokens.within(TEXT, example.query.claims)
-    parts = [_verdict(example, whole), *_faults(example, tokens, members, outputs)]
-    evidence = pointed(shares(members), pointers)[:, inside := tokens.sides == CONTEXT]
-    for own, marks in zip(evidence, example.marks, strict=True):
-        if marks.evidence is not None:
-            parts.append(_binary(own, tokens.within(CONTEXT, marks.evidence).any(0)[inside]))
-    if example.answers is not None:
-        parts += _ends(example, tokens, outputs)
-    return torch.stack(parts).sum()
+def _job(targets: Targets) -> Tensor:
+    """The three verdicts of each example's job."""
+    return targets.verdicts.unflatten(1, (-1, 3)).any(2).repeat_interleave(3, 1)
 
 
-def _verdict(example: Example, whole: Tensor) -> Tensor:
-    """Cross-entropy over the three verdicts of the example's job."""
-    right = [VERDICTS.index(name) for name in example.verdicts]
-    first = right[0] - right[0] % 3
-    logs = whole[first : first + 3].log_softmax(0)
-    return -(1 - _SMOOTHING) * logs[[each - first for each in right]].logsumexp(0) - _SMOOTHING * logs.mean()
+def loss_of(scores: Scores, targets: Targets) -> Tensor:
+    """The sum over the examples."""
+    logs, ends = scores["verdict"], targets.wanted["ends"]
+    right = logs.masked_fill(~targets.verdicts, _NEVER).logsumexp(1).sum()
+    loss = -(1 - _SMOOTHING) * right - _SMOOTHING * (logs * _job(targets)).sum() / 3
+    loss = loss - _ENDS * (scores["place"] * ends / ends.sum(1, keepdim=True).clamp(min=1)).sum()
+    for name, wanted in targets.wanted.items():
+        loss = loss + binary(scores[name], wanted, targets.weights[name], reduction="sum")
+    return loss
 
 
-def _faults(example: Example, tokens: Tokens, members: Tensor, outputs: Tensor) -> Iterator[Tensor]:
-    """Each token where the faulty words are known, and each claim's worst token in any case."""
-    claims = [(own, marks) for own, marks in zip(members, example.marks, strict=True) if own.any()]
-    for own, marks in claims:
-        if marks.is_filler is not None:
-            yield 0.2 * _binary(outputs[own, FILLER].mean(0, keepdim=True), [marks.is_filler])
-    if not (judged := [(own, marks) for own, marks in claims if marks.is_faulty is not None]):
-        return
-    worst = torch.stack([outputs[own, FAULT].max() for own, _ in judged])
-    yield 0.5 * len(judged) ** 0.5 * _binary(worst, [marks.is_faulty for _, marks in judged])
-    known = torch.stack([own & (bool(marks.faults) or not marks.is_faulty) for own, marks in judged]).any(0)
-    faults = [fault for _, marks in judged for fault in marks.faults]
-    faulty = tokens.within(TEXT, [fault[:2] for fault in faults])
-    yield 2 * max(1.0, int(known.sum()) / _USUAL_TOKENS) ** 0.5 * _binary(outputs[known, FAULT], faulty.any(0)[known])
-    for own, fault in zip(faulty, faults, strict=True):
-        if fault.is_contradicted is not None:
-            wanted = torch.full((int(own.sum()),), fault.is_contradicted)
-            yield 0.2 / len(faults) * _binary(outputs[own, CONTRADICTION], wanted)
-
-
-def _ends(example: Example, tokens: Tokens, outputs: Tensor) -> list[Tensor]:
-    """Two losses on where answers start and end.
-
-    One is a softmax over the context, whose target is shared among the answers, or is the first token if there is none.
-    The other is a yes or no for each token.
-    """
-    inside, wanted = tokens.sides == CONTEXT, torch.zeros(len(tokens), 2)
-    for own in tokens.within(CONTEXT, example.answers or []):
-        wanted[own.nonzero()[[0, -1], 0], [0, 1]] = 1
-    apart = _binary(outputs[inside, START : END + 1], wanted[inside], "sum")
-    wanted[0], inside = not example.answers, inside | (torch.arange(len(tokens)) == 0)
-    logs = outputs[inside, START : END + 1].log_softmax(0)
-    return [-0.4 * (logs * wanted[inside] / wanted.sum(0)).sum(), 0.08 * apart / max(1, len(example.answers or []))]
+def imitation(scores: Scores, teacher: Scores, targets: Targets) -> Tensor:
+    """A teacher also knows the faulty words and the evidence of examples that do not give them."""
+    asks, judged = targets.wanted["ends"].sum(1, keepdim=True) > 0, targets.weights["worst"] > 0
+    claims, weights = targets.claims.any(2), dict(targets.weights)
+    weights["fault"] = weights["fault"].maximum(2 * shares((targets.claims & judged[..., None]).any(1)))
+    weights["evidence"] = shares(claims)[..., None] * shares(targets.context)[:, None]
+    loss = -(teacher["verdict"].exp() * scores["verdict"]).sum()
+    loss = loss - _ENDS * (teacher["place"].exp() * scores["place"] * asks).sum()
+    for name, weight in weights.items():
+        loss = loss + binary(scores[name], teacher[name].sigmoid(), weight, reduction="sum")
+    return loss

@@ -20,9 +20,11 @@ from veridic.train.reader.passages import (
     words,
 )
 
-# Characters of a passage. Short examples teach more for their cost, and the longest are as long as a window.
-_ROOMS = (250, 250, 450, 450, 800, 1400)
-_KINDS = {"clean": 46, "changed": 4, "silent": 12, "conflict": 22, "repeated": 16}
+_ROOMS = (250, 450, 700, 1000, 1500, 3500)  # Characters of a passage.
+_NOISE = (0, 0, 0, 1, 1, 2, 2, 3, 5)  # Other passages beside it.
+_KINDS = {"clean": 49, "changed": 10, "silent": 9, "conflict": 20, "repeated": 12}
+_WITH_CHOICES = 0.1
+_LONGEST_ANSWER = 160
 
 
 def _shape(question: str, answer: str) -> tuple[str, str]:
@@ -59,6 +61,8 @@ class Questions:
             for answer in row["answers"][:1]:
                 self._by_shape[_shape(row["question"], answer)].append(answer)
                 self._by_context[str(row["context"])[:200]].append(answer)
+        for name in (name for row in rows[:1000] for name in NAME_OR_FIGURE.findall(row["question"])):
+            self._by_shape[_shape("", name)].append(name)
 
     @cached_property
     def _neighbours(self) -> Neighbours:
@@ -66,46 +70,73 @@ class Questions:
 
     def asked(self, row: Row, draw: Random) -> Iterator[Example | None]:
         question, needed = row["question"], _needed(row)
-        text, answers = " ".join(needed), row["answers"]
+        text, answers = " ".join(needed), [each for each in row["answers"] if len(each) < _LONGEST_ANSWER]
         if not row.get("multi_span"):
             answers = [each for each in answers if each in YES_OR_NO or pattern(each).search(text)][:1]
-        if row["answers"] and not 0 < len(answers) < 7:
+        if row["answers"] and not 0 < len(answers) < 9:
             return
-        if self._local and not set(answers) & set(YES_OR_NO):
+        is_closed = bool(set(answers) & set(YES_OR_NO))
+        if self._local and not is_closed:
             needed = [self._cut(text, question, answers, draw.choice(_ROOMS))]
-        noise = self._noise(row, draw.choice([0, 0, 0, 1, 2]), draw)
-        if len(answers) == len(needed) == 1 and self._local and answers[0] not in YES_OR_NO:
-            yield self._varied(row, needed[0], answers[0], noise, draw)
-        else:
-            verdict = "answered" if answers else "unanswerable"
-            yield question_example(mixed(needed + noise[:1], draw), question, verdict, list(map(Answer, answers)))
+        noise, found = self._noise(row, draw.choice(_NOISE), draw), list(map(Answer, answers))
+        if len(answers) == 1 and self._local and not is_closed:
+            needed, found = self._varied(row, needed[0], answers[0], draw)
+            question = self._near_miss(row, needed[0], draw) if found and draw.random() < 0.05 else question
+            found = found if question == row["question"] else []
+        elif is_closed and self._local and noise and draw.random() < 0.15:
+            needed, found = [], []
+        if noise and draw.random() < 0.25:  # Passages may disagree on what was not asked.
+            noise = [noise[0], self._altered(noise[0], "", draw), *noise[2:]]
+        distinct = list(dict.fromkeys(each.text for each in found))
+        verdict = "unanswerable" if not found else "conflict" if len(distinct) > len(answers) else "answered"
+        choices = self._choices(row, distinct, " ".join(needed), draw) if len(answers) < 2 and not is_closed else None
+        if passages := [each for each in mixed(needed + noise, draw) if each.strip()]:
+            yield question_example(passages, _as_typed(question, draw), verdict, found, choices)
 
-    def _varied(self, row: Row, home: str, answer: str, noise: list[str], draw: Random) -> Example | None:
+    def _varied(self, row: Row, home: str, answer: str, draw: Random) -> tuple[list[str], list[Answer]]:
         question, (kind,) = row["question"], draw.choices(list(_KINDS), list(_KINDS.values()))
         new, found = self._stand_in(question, answer, home, draw), [Answer(answer, home)]
-        copy = self._cut(home, question, [answer], draw.choice(_ROOMS[:4]))
+        copy = home if draw.random() < 0.4 else self._cut(home, question, [answer], draw.choice(_ROOMS[:3]))
         if kind == "silent":
             telling = [pattern(word) for each in row["answers"] for word in (each, each.split()[-1])]
             rest = [line for line in sentences(" ".join(_needed(row))) if not any(n.search(line) for n in telling)]
-            passages = [cropped(rest, [], question, draw.choice(_ROOMS))] + (noise or self._noise(row, 1, draw))
-            return question_example(mixed(passages, draw), question, "unanswerable") if any(passages) else None
+            return [cropped(rest, [], question, draw.choice(_ROOMS))], []
         if kind == "changed" and new:
-            found = [Answer(new, home := replaced(home, answer, new))]
+            return [home := replaced(home, answer, new)], [Answer(new, home)]
         if kind == "conflict" and new:
-            found.append(Answer(new, copy := replaced(copy, answer, new)))
-            return question_example(mixed([home, copy, *noise[:1]], draw), question, "conflict", found)
+            return [home, copy := replaced(copy, answer, new)], [*found, Answer(new, copy)]
         if kind == "repeated":  # A near copy is no conflict by itself.
-            names = [each for each in NAME_OR_FIGURE.findall(copy) if not words(each) & words(f"{question} {answer}")]
-            if names and (name := draw.choice(names)) not in answer:
-                copy = replaced(copy, name, self._stand_in("", name, copy, draw) or name)
-            noise = [copy, *noise[:1]]
-        return question_example(mixed([home, *noise], draw), question, "answered", found)
+            copy = self._altered(copy, f"{question} {answer}", draw)
+            return [home, copy], found + [Answer(answer, copy)] * bool(pattern(answer).search(copy))
+        return [home], found
+
+    def _altered(self, passage: str, kept: str, draw: Random) -> str:
+        """With another name or figure in place of one that is not among the `kept` words."""
+        names = [each for each in NAME_OR_FIGURE.findall(passage) if each not in kept and not words(each) & words(kept)]
+        name = draw.choice(names or [""])
+        return replaced(passage, name, self._stand_in("", name, passage, draw) or name) if name else passage
+
+    def _near_miss(self, row: Row, home: str, draw: Random) -> str:
+        """The question about another name or figure than the passage's, if it has one."""
+        question = str(row["question"])
+        names = [each for each in NAME_OR_FIGURE.findall(question) if each in home]
+        new = self._stand_in("", name := draw.choice(names), home, draw) if names else None
+        return replaced(question, name, new) if new else question
+
+    def _choices(self, row: Row, right: list[str], text: str, draw: Random) -> dict[str, bool] | None:
+        if draw.random() > _WITH_CHOICES:
+            return None
+        wrong = [self._wrong(row, text, draw) for _ in range(draw.randint(1, 4))]
+        wrong += [each for each in row["answers"][:1] if right and not pattern(each).search(text)]  # What it was.
+        listed = list(dict.fromkeys(filter(None, [*right, *wrong])))
+        return {each: each in right for each in draw.sample(listed, len(listed))} if len(listed) > 1 else None
 
     def checked(self, row: Row, draw: Random) -> Iterator[Example]:
         """The wrong answer is mostly another one from inside the context."""
         question, golds, passages = row["question"], row["answers"], _needed(row)
         if self._local and not set(golds) & set(YES_OR_NO):
-            passages = [self._cut(" ".join(passages), question, golds[:1], draw.choice(_ROOMS[2:5]))]
+            passages = [self._cut(" ".join(passages), question, golds[:1], draw.choice(_ROOMS[1:5]))]
+        passages += self._noise(row, draw.choice(_NOISE[:6]), draw)
         if golds and draw.random() < 0.5:
             reply, verdict = golds[0], "supported"
         else:
@@ -144,14 +175,31 @@ class Questions:
     def _noise(self, row: Row, count: int, draw: Random) -> list[str]:
         if not count:
             return []
-        banned = [word for each in row["answers"] for word in (each, each.split()[-1])]
+        banned = [word for each in row["answers"] if each not in YES_OR_NO for word in (each, *each.split()[-1:])]
         found = self._neighbours.near(row["question"], count, banned + [each[:80] for each in _needed(row)])
         return [cropped(sentences(each), [], row["question"], draw.choice(_ROOMS[:4])) for each in found]
 
 
-def options(row: Row, draw: Random) -> Iterator[Example]:
-    """One option of a multiple choice, the right one half of the time."""
+def _as_typed(question: str, draw: Random) -> str:
+    """Now and then as a search, or a search as a question. Its form must not tell its set, nor so its verdict."""
+    if draw.random() > 0.15:
+        return question
+    return question.lower().rstrip("? ") if question.endswith("?") else f"{question[0].upper()}{question[1:]}?"
+
+
+def option(row: Row, draw: Random) -> Iterator[Example]:
+    """One option of a multiple choice as an answer to verify, the right one half of the time."""
     is_right = draw.random() < 0.5
     if fitting := [each for each in row["choices"] if (each in row["answers"]) == is_right and each.strip()]:
         verdicts = ["supported"] if is_right else FAULTY
         yield short_example(passages_of(row), row["question"], draw.choice(fitting), verdicts)
+
+
+def multiple_choice(row: Row, draw: Random) -> Iterator[Example | None]:
+    """Now and then the right options are left out."""
+    listed = [each for each in row["choices"] if each.strip()]
+    if len(wrong := [each for each in listed if each not in row["answers"]]) > 1 and draw.random() < 0.04:
+        listed = wrong
+    choices = {each.strip(): each in row["answers"] for each in draw.sample(listed, len(listed))}
+    verdict = "answered" if any(choices.values()) else "unanswerable"
+    yield question_example(passages_of(row), row["question"], verdict, None, choices)

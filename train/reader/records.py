@@ -18,12 +18,13 @@ from veridic.train.reader.examples import (
     short_example,
 )
 from veridic.train.reader.passages import mixed, pattern
+from veridic.train.reader.questions import multiple_choice
 
 WRITTEN = Path(__file__).parent / "written"
 MARK = re.compile(
     r"\[\[\+(?P<added>.*?)\]\](?!\])|\[\[(?P<right>.*?)\|\|(?P<wrong>.*?)\]\](?!\])|<<(?P<quote>.*?)>>(?!>)", re.DOTALL
 )
-_FAULTS = {0: 48, 1: 42, 2: 10}
+_FAULTS = {0: 45, 1: 38, 2: 13, 3: 4}
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def rendered(reply: str, count: int, draw: Random) -> tuple[str, list[Fault], li
 
 def reply(item: Item, draw: Random, others: Sequence[str] = ()) -> Iterator[Example]:
     """Now and then the passage that a sentence rests on is taken away, or those of `others` are added."""
-    text, faults, quotes = rendered(item.text, draw.choices(list(_FAULTS), list(_FAULTS.values()))[0], draw)
+    (count,) = draw.choices(list(_FAULTS), list(_FAULTS.values()))
+    text, faults, quotes = rendered(item.text, count, draw)
     if "[[" in text or "<<" in text:
         return
     passages = list(item.passages)
@@ -95,27 +97,49 @@ def reply(item: Item, draw: Random, others: Sequence[str] = ()) -> Iterator[Exam
     yield example
 
 
-def question(item: Item, draw: Random) -> Iterator[Example | None]:
+def question(item: Item, draw: Random, others: Sequence[str] = ()) -> Iterator[Example | None]:
+    """Passages of `others` may stand among the record's own."""
     answer, _, added = (part.strip() for part in item.text.partition("##"))
+    if item.kind in "OW":
+        options = [answer, *(each.strip() for each in added.split("##"))]
+        row = {
+            "context": mixed(item.passages, draw),
+            "question": item.question,
+            "choices": options,
+            "answers": [answer],
+        }
+        yield from multiple_choice(row, draw)
+        return
     rivals, added = re.findall(r"\(\((.*?)\)\)", added), re.sub(r"\(\((.*?)\)\)", r"\1", added)
-    answer = answer.lower() if item.kind == "Y" else answer
-    home = next((each for each in item.passages if pattern(answer).search(each)), "")
-    kept = [home] if added and home and draw.random() < 0.5 else list(item.passages)
-    found = [Answer(answer, home)] if item.kind != "L" else list(map(Answer, answer.split(" | ")))
-    if item.kind == "U":
-        yield question_example(mixed(kept, draw), item.question, "unanswerable")
-    elif item.kind == "C" and rivals:
-        yield question_example(
-            mixed([*kept, added], draw), item.question, "conflict", [*found, Answer(rivals[0], added)]
-        )
-    elif item.kind != "C":
-        yield question_example(mixed([*kept, added], draw), item.question, "answered", found)
+    if answer.lower() in YES_OR_NO:
+        answer, rivals = answer.lower(), [YES_OR_NO[answer.lower() == "yes"]]
+    home = "" if answer in YES_OR_NO else next((each for each in item.passages if pattern(answer).search(each)), "")
+    kept = [home] if added and home and draw.random() < 0.3 else list(item.passages)
+    kept += draw.sample(others, min(len(others), draw.choice([0, 0, 0, 1, 3])))
+    found, verdict = [Answer(answer, home)], "answered"
+    if item.kind in "UM":
+        found, verdict = [], "unanswerable"
+    elif item.kind == "L":
+        found = list(map(Answer, answer.split(" | ")))
+    elif item.kind in "CV" and rivals:
+        rival, chance = Answer(rivals[0], added), draw.random()
+        if chance < 0.15:  # The same question without the second passage.
+            added = ""
+        elif item.kind == "V":
+            found = [rival]
+        else:
+            found, verdict = [*found, rival], "conflict"
+    elif item.kind in "CV":
+        return
+    yield question_example(mixed([*kept, added], draw), item.question, verdict, found)
 
 
 def short_answer(item: Item, draw: Random) -> Iterator[Example]:
-    """The right or the wrong answer of a W or a Y line."""
-    right, _, wrong = (part.strip() for part in item.text.partition("##"))
-    wrong, is_right = wrong or YES_OR_NO[right.lower() == "yes"], draw.random() < 0.5
-    said = right if is_right else wrong
+    """A right or a wrong answer of an A, M, O, W or Y line."""
+    right, *wrong = (part.strip() for part in item.text.split("##"))
+    wrong += [YES_OR_NO[right.lower() == "yes"]] * (item.kind == "Y")
+    said, verdict = right, "unsupported" if item.kind == "M" else "supported"
+    if wrong and draw.random() < 0.55:
+        said, verdict = draw.choice(wrong), "contradicted"
     said = said[0].upper() + said[1:] if draw.random() < 0.6 else said
-    yield short_example(mixed(item.passages, draw), item.question, said, ["supported" if is_right else "contradicted"])
+    yield short_example(mixed(item.passages, draw), item.question, said, [verdict])

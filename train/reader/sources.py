@@ -1,48 +1,62 @@
-"""What the reader learns from, and how much of a course each source takes. The model card gives their terms."""
+"""What the reader learns from. A number is how often the whole mixture uses each row. The model card has the terms."""
 
 import gzip
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from veridic.errors import UsageError
-from veridic.train.reader import claims, garbling, questions, records
+from veridic.train.reader import claims, garbling, listings, questions, records, stances
 from veridic.train.reader.claims import Row, balanced, by_context
 from veridic.train.reader.examples import Example
 
-# Each table gives parts in a thousand of a course's tokens.
-_REPLIES = {"ragtruth": 250, "ragbench": 12, "lfqa": 12, "diasumfact": 10, "infotabs": 6}  # Several share a reading.
 _CLAIMS = {
-    **{"wice_dev_split": 40, "musique_hard_dev_split": 75, "factcg_cg2c_doc": 20, "defacto": 14, "summedits": 8},
-    **{"factcheck_gpt": 8, "hallurag": 6, "summeval": 12, "anli": 6},
+    **{"ragtruth": 4, "ragbench": 1.2, "hallurag": 1, "mtrag_human": 1, "lfqa": 0.6, "q2": 1},
+    **{"bump": 1.5, "cliff": 2, "xsumfaith": 1, "defacto": 1.2, "summedits": 0.6, "summeval": 2, "dialsummeval": 1},
+    **{"wice_dev_split": 6, "musique_hard_dev_split": 3, "factcg_cg2c_doc": 2, "factcheck_gpt": 1.5, "scifact": 1},
+    **{"anli": 1, "control": 0.7, "rte": 0.7, "infotabs": 0.4, "tabfact": 0.5},
 }
-_SHORT_CLAIMS = {"foolmetwice": 6}  # Several make one reply.
-_GARBLED = {"newsqa": 62}
+_SENTENCES = {"lfqa": 1, "diasumfact": 2, "infotabs": 0.6}  # Several on one context make one reply.
+_SHORT_CLAIMS = {"foolmetwice": 1.5, "fever": 0.6, "fever_symmetric": 1}  # Several, with their passages, make one.
+_CLOSED = {"anli": 0.3, "infotabs": 0.2, "fever": 0.1, "fever_symmetric": 1.5}  # As questions of yes or no.
+_GARBLED = {"newsqa": 6, "squad_train": 0.8, "repliqa": 1.5}
 # For `answer`, and as short answers for `verify`.
 _QUESTIONS = {
-    **{"squad_train": (10, 4), "squadshifts": (8, 4), "squad2_train": (10, 4), "nq_open_oracle": (4, 2)},
-    **{"several": (2, 0), "boolq": (2, 5)},
+    **{"squad_train": (1, 0.2), "squadshifts": (0.9, 0.2), "squad2_train": (2.5, 0.5)},
+    **{"nq_open_oracle": (2.5, 0.4), "nq_unanswerable": (0.8, 0.2), "qed": (1, 0), "tydiqa_en": (1, 0.2)},
+    **{"newsqa": (0.7, 0.1), "mlqa_en": (1, 0), "sciq": (0.8, 0.2), "fairytaleqa": (0.3, 0), "covidqa": (0.3, 0)},
+    **{"mrqa_ood": (1, 0), "ace_whqa": (1, 0.3), "several": (2, 0), "boolq": (1.5, 0.6)},
 }
-_WHOLE_QUESTIONS = {"musique_dev_split": (35, 0), "2wiki": (5, 12), "drop": (0, 5)}
-_OPTIONS = {"nyu_crowd_mc": 5, "dream": 3}
-_RELEVANCE = {"ragtruth": 7, "hallurag": 3}
+_WHOLE_QUESTIONS = {  # Their answers need more than their own sentence.
+    **{"musique_dev_split": (4, 4), "musique": (3, 3), "2wiki": (3, 2), "drop": (0.6, 0.3), "ropes": (0.4, 0.2)},
+    **{"tatqa": (1.3, 0.4), "quoref": (0.8, 0.3)},
+}
+_OPTIONS = {
+    **{"nyu_crowd_mc": (0.8, 0.2), "dream": (0.6, 0.2), "mctest": (0.3, 0), "quail": (0.4, 0.1)},
+    **{"multirc": (0.3, 0.3), "faitheval_dev_split": (5, 1)},
+}
+_RELEVANCE = {"ragtruth": 0.6, "hallurag": 0.3, "ragbench": 0.3}
+_STANCES = {"vast_train": 2, "perspectrum": 0.3, "ibm_argkp": 0.3, "ibm_claim_stance": 0.7, "ukp_argmin": 0.3}
+_STANCES |= {"covid19_stance": 2}
+_POSTS = 2.5
 _WRITTEN_REPLIES = {
-    "overviews": 70,
-    "conditions": 62,
-    "cited": 85,
-    "policies support traps": 30,
-    "prose retrieved structured": 30,
+    "overviews listings": 10,
+    "cited summaries": 7,
+    "conditions scopes": 7,
+    "policies support traps": 4,
+    "prose retrieved structured": 5,
 }
-_WRITTEN_REFUSALS = 25  # And greetings: the replies that have no mark.
-_WRITTEN_QUESTIONS = {"lookups": 25, "questions retrieved structured prose support traps": 6}
-_WRITTEN_SHORT_ANSWERS = {"lookups": 25}
-
-_LONGEST_ROW = 3200  # Characters.
+_WRITTEN_QUESTIONS = {
+    "lookups snippets options scopes": (3.5, 2),
+    "questions retrieved structured prose support traps conditions": (2.5, 0.7),
+}
+_LISTINGS = 3500
 
 
 @dataclass(frozen=True)
@@ -50,9 +64,12 @@ class Source:
     """`rows` keep their order from one round to the next. `examples` makes those of a row."""
 
     name: str
-    share: int
+    passes: float
     rows: Sequence[Any]
     examples: Callable[[Any, Random], Iterable[Example | None]]
+
+
+Public = Callable[[str], list[Row]]
 
 
 def _shuffled(rows: Iterable[Any]) -> list[Any]:
@@ -64,35 +81,65 @@ def _public(folder: Path, name: str) -> list[Row]:
     if not (path := folder / f"{name}.jsonl.gz").exists():
         raise UsageError(f"There is no {path}. docs/training.md lists the public sets, and the form of their rows.")
     with gzip.open(path, "rt", encoding="utf-8") as lines:
-        rows = map(json.loads, lines)
-        can_be_cut = ("evidence", "answers")
-        return _shuffled(r for r in rows if len(str(r["context"])) < _LONGEST_ROW or any(map(r.get, can_be_cut)))
+        rows, can_be_cut = map(json.loads, lines), ("evidence", "answers", "text")
+        return _shuffled(
+            r for r in rows if any(map(r.get, can_be_cut)) or len(str(r["context"])) < claims.LONGEST_CONTEXT
+        )
 
 
-def sources(folder: Path) -> Iterator[Source]:
-    public = partial(_public, folder)
-    for name, share in _REPLIES.items():
-        rows = public(name) if name == "ragtruth" else balanced(public(name))
-        groups = _shuffled(by_context(rows, 2 if name in ("ragtruth", "ragbench") else 3))
-        yield Source(name, share, groups, claims.in_one_reply)
-    for name, share in _CLAIMS.items():
-        yield Source(name, share, balanced(public(name)), claims.alone)
-    for name, share in _SHORT_CLAIMS.items():
+def sources(folder: Path) -> list[Source]:
+    public = cache(partial(_public, folder))
+    every = [*_verifying(public), *_answering(public), *_siding(public), *written()]
+    return [source for source in every if source.passes]
+
+
+def _verifying(public: Public) -> Iterator[Source]:
+    for name, passes in _CLAIMS.items():
+        yield Source(name, passes, balanced(public(name)), claims.alone)
+    for name, passes in _SENTENCES.items():
+        yield Source(f"{name}, joined", passes, _shuffled(by_context(public(name), 3)), claims.in_one_reply)
+    for name, passes in _SHORT_CLAIMS.items():
         rows = public(name)
-        yield Source(name, share, [rows[n : n + 2] for n in range(0, len(rows), 2)], claims.each_with_its_passage)
-    for name, share in _GARBLED.items():
-        stories = list(dict.fromkeys(row["context"] for row in public(name)))
-        yield Source(f"{name}, garbled", share, stories, garbling.summary)
+        groups = [rows[n : n + 3] for n in range(0, len(rows), 3)]
+        yield Source(f"{name}, joined", passes, groups, claims.each_with_its_passage)
+    for name, passes in _GARBLED.items():
+        stories = list(dict.fromkeys(row["context"][:4000] for row in public(name)))
+        yield Source(f"{name}, garbled", passes, stories, garbling.summary)
+    notes = sorted({row["context"][:500] for row in public("squadshifts") if " I " in row["context"]})
+    yield Source("listings by code", 1, range(_LISTINGS), partial(listings.listing, notes=notes))
+
+
+def _answering(public: Public) -> Iterator[Source]:
     for name, (asking, checking) in (_QUESTIONS | _WHOLE_QUESTIONS).items():
         made = questions.Questions(rows := public(name), local=name in _QUESTIONS)
-        yield Source(name, asking, rows, made.asked)
+        # DROP computes its numbers, which the context may hold by chance. Quoref's lists are in `several`.
+        counts, lists = (lambda row: row["answers"][0][:1].isdigit()), (lambda row: len(row["answers"]) > 1)
+        unfit = {"drop": counts, "quoref": lists}.get(name, lambda row: False)
+        yield Source(f"{name}, asked", asking, [row for row in rows if not unfit(row)], made.asked)
         yield Source(f"{name}, short answers", checking, rows[::-1], made.checked)
-    for name, share in _OPTIONS.items():
-        yield Source(name, share, public(name), questions.options)
-    for name, share in _RELEVANCE.items():
+    for name, (asking, checking) in _OPTIONS.items():
+        yield Source(f"{name}, asked", asking, public(name), questions.multiple_choice)
+        yield Source(f"{name}, short answers", checking, public(name)[::-1], questions.option)
+    for name, passes in _CLOSED.items():
+        by_claim = defaultdict[str, list[Row]](list)
+        for row in public(name)[::-1]:
+            by_claim[row["claim"]].append(row)
+        groups = [[row] for row in public(name)[::-1]]
+        if name == "fever_symmetric":  # Each claim has a passage for it, and one against.
+            groups = _shuffled([*groups[::4], *by_claim.values()])
+        yield Source(f"{name}, asked", passes, groups, claims.closed_question)
+    for name, passes in _RELEVANCE.items():
         rows = [row for row in public(name) if row.get("question") and row["label"] and len(row["claim"]) > 200]
-        yield Source(f"{name}, relevance", share, list(pairwise(rows)), claims.relevance)
-    yield from written()
+        yield Source(f"{name}, relevance", passes, list(pairwise(rows)), claims.relevance)
+
+
+def _siding(public: Public) -> Iterator[Source]:
+    """Nine in ten of VAST's neutral rows pair a post with a topic from elsewhere."""
+    for name, passes in (_STANCES | {"written posts": _POSTS}).items():
+        rows = public(name) if name in _STANCES else _shuffled(stances.posts())
+        rows = [row for row in rows if not stances.is_held_out(row)]
+        is_off_topic = True if name == "vast_train" else None
+        yield Source(name, passes, rows, partial(stances.stance, others=rows, neutral_is_off_topic=is_off_topic))
 
 
 def written() -> Iterator[Source]:
@@ -100,11 +147,10 @@ def written() -> Iterator[Source]:
         return _shuffled(records.items(*names.split(), kinds=kinds))
 
     others = sorted({each for item in items("support traps", "R") for each in item.passages if len(each) < 300})
-    for names, share in _WRITTEN_REPLIES.items():
-        yield Source(f"written replies: {names}", share, items(names, "R"), partial(records.reply, others=others))
-    unmarked = [item for item in items("conditions support traps", "R") if not records.MARK.search(item.text)]
-    yield Source("written refusals", _WRITTEN_REFUSALS, unmarked, records.reply)
-    for names, share in _WRITTEN_QUESTIONS.items():
-        yield Source(f"written questions: {names}", share, items(names, "ALUYCS"), records.question)
-    for names, share in _WRITTEN_SHORT_ANSWERS.items():
-        yield Source(f"written short answers: {names}", share, items(names, "WY"), records.short_answer)
+    for names, passes in _WRITTEN_REPLIES.items():
+        yield Source(f"written replies: {names}", passes, items(names, "R"), partial(records.reply, others=others))
+    others = sorted({each for item in items("prose cited", "R") for each in item.passages if len(each) < 900})
+    for names, (asking, checking) in _WRITTEN_QUESTIONS.items():
+        asked = partial(records.question, others=others)
+        yield Source(f"written questions: {names}", asking, items(names, "ACLMOSUVWY"), asked)
+        yield Source(f"written short answers: {names}", checking, items(names, "AMOWY"), records.short_answer)

@@ -109,6 +109,8 @@ class Body(nn.Module):
         padding = None if present.all() else torch.where(present, 0.0, -torch.inf)[:, None, None].to(table)
         rows = rows_by_distance(ids.shape[1], self._config.position_buckets, self._config.max_position_embeddings)
         given, layers, taps = (table, Positions(rows.to(table.device)), padding), self.encoder.layer, []
+        if table.is_cuda:
+            torch.backends.cuda.enable_cudnn_sdp(False)  # It plans anew for each shape.
         for depth, layer in enumerate(layers, 1):
             if self.checkpointing:
                 states = checkpoint(layer, states, *given, use_reentrant=False)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from veridic.reader.encoder import TAPS
-from veridic.reader.readings import ClaimReading, Query, Range, Word
+from veridic.reader.readings import ClaimReading, Phrase, Query, Range, Word
 from veridic.reader.tokens import CONTEXT, TEXT, Tokens
 
 VERDICTS = (
@@ -16,7 +16,7 @@ VERDICTS = (
 )
 FAULT, CONTRADICTION, FILLER, START, END = range(5)  # A token's outputs.
 _POINTER, _POINTER_OFFSET = 64, -2.0
-_PHRASE_TOKENS = 40
+_PHRASE_TOKENS, _MOST_PHRASES = 40, 12
 _NEVER = -30.0  # For a stretch without a token, as of control characters alone.
 
 
@@ -47,13 +47,13 @@ def claims_read(query: Query, tokens: Tokens, outputs: Tensor, pointers: Tensor)
 
 def pointed(claims: Tensor, pointers: Tensor) -> Tensor:
     """For each claim, given as `shares` of the tokens, the log-odds that each token is its evidence."""
-    asking, keys = pointers.split(_POINTER, 1)
-    evidence: Tensor = (claims @ asking) @ keys.T / _POINTER**0.5 + _POINTER_OFFSET
+    asking, keys = pointers.split(_POINTER, -1)
+    evidence: Tensor = (claims @ asking) @ keys.mT / _POINTER**0.5 + _POINTER_OFFSET
     return evidence
 
 
 def shares(members: Tensor) -> Tensor:
-    return members / members.sum(1, keepdim=True).clamp(min=1)
+    return members / members.sum(-1, keepdim=True).clamp(min=1)
 
 
 def _words(text: str, claim: Range, tokens: Tokens, outputs: Tensor) -> list[Word]:
@@ -64,9 +64,18 @@ def _words(text: str, claim: Range, tokens: Tokens, outputs: Tensor) -> list[Wor
     return [Word(*place, *score) for place, score in zip(places, scores, strict=True)]
 
 
-def likeliest_phrase(tokens: Tokens, outputs: Tensor) -> Range | None:
+def likeliest_phrases(tokens: Tokens, outputs: Tensor) -> list[Phrase]:
+    """A likely start or end within a phrase counts against it, so that none runs from one answer to the next."""
     inside = tokens.sides == CONTEXT
-    allowed = (inside[:, None] & inside).triu().tril(_PHRASE_TOKENS)
-    best = (outputs[:, START, None] + outputs[:, END]).masked_fill(~allowed, -torch.inf).argmax()
-    first, last = divmod(int(best), len(tokens))
-    return (int(tokens.offsets[first, 0]), int(tokens.offsets[last, 1])) if inside.any() else None
+    (starts, ends), offsets = outputs[inside, START : END + 1].T, tokens.offsets[inside]
+    first = torch.arange(len(starts))[:, None]
+    last = (first + torch.arange(_PHRASE_TOKENS)).clamp(max=len(starts) - 1)
+    begun, ended = starts.relu().cumsum(0), ends.relu().cumsum(0) - ends.relu()
+    scores = (starts[first] + ends[last]) / 2 - (begun[last] - begun[first]) - (ended[last] - ended[first])
+    found: list[Phrase] = []
+    while len(found) < _MOST_PHRASES and scores.isfinite().any():
+        start, width = divmod(int(scores.argmax()), _PHRASE_TOKENS)
+        end = int(last[start, width])
+        found.append(Phrase(int(offsets[start, 0]), int(offsets[end, 1]), float(scores[start, width])))
+        scores = scores.masked_fill((first <= end) & (last >= start), -torch.inf)
+    return found

@@ -20,7 +20,7 @@ from veridic.reader.tokens import Tokens, vocabulary_in
 from veridic.reader.wording import wording_in
 from veridic.settings import Settings
 
-READING_VERSION = 2  # Part of every cache key. Raise it with any change to how a query becomes a reading.
+READING_VERSION = 3  # Part of every cache key. Raise it with any change to how a query becomes a reading.
 
 Gate = Callable[[Callable[[], Any]], Any]
 
@@ -35,6 +35,7 @@ class Reader:
         self._batched = Batcher(lambda asked: (1, len(asked[1])), self._read, self._device)
         self._gate: Gate = lambda call: call()
         self.name, self.wording = self._files.name, wording_in(lora.folder if lora else None)
+        self.has_heads = bool(lora and lora.has_heads)
         self.concurrency, self.loading_seconds = settings.concurrency or CONCURRENCY, 0.0
         self.identity: dict[str, Any] = {
             "model": self.name,

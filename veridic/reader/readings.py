@@ -1,5 +1,7 @@
 """What the reader is asked, and what it finds. Scores are log-odds, and places count characters."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -14,6 +16,7 @@ class Query(BaseModel):
     text: str
     claims: list[Range] = []  # Of the text.
     lines: list[Range] = []  # Of the context, each of which may be a claim's evidence.
+    is_question: bool = False  # Whether to look for phrases that answer the text.
 
 
 class Word(NamedTuple):
@@ -23,6 +26,14 @@ class Word(NamedTuple):
     end: int
     fault: float
     contradiction: float  # That the context says otherwise, if it is a fault.
+
+
+class Phrase(NamedTuple):
+    """Of the context."""
+
+    start: int
+    end: int
+    odds: float  # That it is an answer, or one part of the answer.
 
 
 class ClaimReading(BaseModel):
@@ -39,4 +50,9 @@ class Reading(BaseModel):
     tokens: int
     whole: dict[str, float]
     claims: list[ClaimReading] = []
-    phrase: Range | None = None  # Of the context: the likeliest answer, if the text is a question.
+    phrases: list[Phrase] = []  # The likeliest first. None overlaps another.
+
+    def odds(self, these: Sequence[str], other: str) -> float:
+        """Of any of these verdicts against the other."""
+        top = max(self.whole[name] for name in these)
+        return top + math.log(sum(math.exp(self.whole[name] - top) for name in these)) - self.whole[other]

@@ -15,7 +15,7 @@ from veridic.errors import RowError, UsageError
 from veridic.models.weights.linear import lay_out
 from veridic.models.weights.lora import HEADS, Lora
 from veridic.reader.encoder import Config, Encoder, Layer
-from veridic.reader.heads import VERDICTS, Heads, claims_read, likeliest_phrase
+from veridic.reader.heads import VERDICTS, Heads, claims_read, likeliest_phrases
 from veridic.reader.readings import Query, Reading
 from veridic.reader.tokens import Tokens, padded
 
@@ -54,7 +54,7 @@ def _reading(query: Query, tokens: Tokens, whole: torch.Tensor, *by_token: torch
     if by_token:
         outputs, pointers = (each[: len(tokens)] for each in by_token)
         reading.claims = claims_read(query, tokens, outputs, pointers)
-        reading.phrase = None if query.claims else likeliest_phrase(tokens, outputs)
+        reading.phrases = likeliest_phrases(tokens, outputs) if query.is_question else []
     return reading
 
 

@@ -10,6 +10,7 @@ from veridic.models.weights.lora import WORDING
 from veridic.versioned import read_versioned
 
 BASE = "MoritzLaurer/deberta-v3-large-zeroshot-v2.0"
+FAST_BASE = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 
 
 class Wording(BaseModel):
@@ -22,11 +23,14 @@ class Wording(BaseModel):
     before_answer: str = "Question: {question} Answer: "
     before_context: str = "yes no | "  # Of a question, so that either word can be its answer.
     question: str = "The text answers this question: {question}"
+    before_choices: str = " Options: "
+    stance: str = "The author is in favor of: {target}"
+    # An adapter without heads is asked whether the text entails each of these.
     favor: str = "The author is in favor of {target}."
     against: str = "The author is against {target}."
     topic: str = "This text is about {target}."
 
-    @field_validator("before_answer", "question", "favor", "against", "topic")
+    @field_validator("before_answer", "question", "stance", "favor", "against", "topic")
     @classmethod
     def _has_its_field(cls, template: str, info: ValidationInfo) -> str:
         if _fields(template) != _fields(usual := cls.model_fields[str(info.field_name)].default):
