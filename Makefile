@@ -4,7 +4,7 @@ READY := .venv/.ready
 FOLDERS := signatures programs metrics compiled train eval
 PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
 
-.PHONY: setup demo demo-papers lint test-quick test test-full docs shape compiled calibrated reader stance-reader figures speed llama-server
+.PHONY: setup demo demo-papers lint test-quick test test-full docs shape compiled calibrated reader figures speed llama-server
 
 setup: $(READY)
 
@@ -34,23 +34,11 @@ calibrated-%: setup
 	mkdir -p build && $(BIN)/python -m veridic.train.mixture $* > build/$*-mixture.jsonl
 	$(BIN)/veridic compile $* build/$*-mixture.jsonl --uncalibrated -o compiled/shipped/$*-grounded.json
 
-# One more round on the weights of `verify`. It resumes. With glibc's usual settings, much time goes to page faults.
-TOKENS ?= 1000000
-
+# Train the reader from its base model, into build/reader. It resumes. On a CPU, go on from the shipped weights:
+# make reader ROUND='--start compiled/shipped/reader --share 0.01'. With glibc's usual settings, page faults take long.
 reader: setup
 	MALLOC_TRIM_THRESHOLD_=8000000000 MALLOC_MMAP_THRESHOLD_=4000000000 $(BIN)/python -m veridic.train.reader \
-		"$(VERIDIC_DATA)" build/reader --start compiled/shipped/verify-grounded --tokens $(TOKENS)
-
-# The stance reader's adapter, and then its calibration. It resumes.
-STANCE_CREDIT := VAST's training split (Allaway and McKeown, 2020: New York Times comments, labelled by crowd workers), \
-	and short model-written, model-labelled posts. No row touches a target of SemEval-2016
-
-stance-reader: setup
-	mkdir -p build && $(BIN)/python -m veridic.train.stance_rows > build/stance-rows.jsonl
-	$(BIN)/veridic distill stance build/stance-rows.jsonl --adapter none --credit "$(STANCE_CREDIT)" --no-balance \
-		--epochs 1 --batch 8 --learning-rate 5e-4 --rank 8 --layers 12 --aside 30 -o build/stance-grounded
-	mkdir -p compiled/shipped/stance-grounded && cp build/stance-grounded/*.* compiled/shipped/stance-grounded/
-	$(MAKE) calibrated-stance
+		"$(VERIDIC_DATA)" build/reader $(ROUND)
 
 # The command reference, the docs' reference tables, and the list of what is public, to which this only ever adds.
 docs: setup

@@ -1,6 +1,5 @@
 """What a student's folder says of itself beside PEFT's files, and what `--adapter` brings with it."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +14,7 @@ from veridic.metrics.intervals import Estimate
 from veridic.models.transports.hosted import is_hosted
 from veridic.models.weights.lora import HEADS, NO_ADAPTER, Lora
 from veridic.programs.calibration import Fit
-from veridic.settings import SHIPPED, Settings
+from veridic.settings import SHIPPED_READER, Settings
 from veridic.versioned import read_versioned
 
 MANIFEST = "veridic.json"
@@ -27,7 +26,7 @@ class Student(Upgradable):
     job: str
     method: str
     model: Model
-    stages: list[str]  # Of a reader, by their fields. A chat model serves them all.
+    stages: list[str]  # Those that a reader learned. A chat model serves them all.
     prompts: dict[str, Stage] = Field(default_factory=dict)  # Those that a chat model learned.
     settings: ProgramSettings
     data: dict[str, JsonValue]
@@ -52,8 +51,8 @@ def with_adapter(job: Job, settings: Settings) -> tuple[Settings, Lora | None]:
     """`settings` with what the adapter brings, and its weights if they are at hand. A reader may have a shipped one."""
     source = settings.adapter
     if source in (None, NO_ADAPTER):
-        shipped = _shipped(job, settings)  # Without its heads, the reader could not do the job at all.
-        return settings, shipped if shipped and (source is None or shipped.has_heads) else None
+        is_bare = source == NO_ADAPTER and job.method(settings.method or job.default).runs_bare
+        return settings, None if is_bare else _shipped(job, settings)
     folder, student = Path(str(source)).expanduser(), student_in(source)
     if settings.base_url and not folder.is_dir():
         return settings, None  # Only the server knows it.
@@ -64,28 +63,22 @@ def with_adapter(job: Job, settings: Settings) -> tuple[Settings, Lora | None]:
             settings.model_copy(update={"model": None}) if str(settings.model) == student.model.name else settings
         )
         return settings, _shipped(job, settings)
-    lora, method = _lora(folder, student), job.method(settings.method or job.default)
-    is_reader = bool(student and student.stages and student.outdated) or any(map(lora.is_for, method.readers))
+    lora, method = Lora.read(folder), job.method(settings.method or job.default)
+    is_reader = bool(student and student.stages and student.outdated) or lora.is_for(str(method.reader))
     if settings.base_url:
         if is_reader:
             raise UsageError(f"{source} is an adapter for a reader, which runs in this process. Drop --base-url.")
         return settings, lora
     if settings.model is not None and not lora.is_for(str(settings.model)):
         raise UsageError(f"{source} is an adapter for {lora.base}, not {settings.model}. Drop --model.")
-    own = _shipped(job, settings.model_copy(update={"model": None})) if is_reader else None
-    if own and own.has_heads != lora.has_heads:
-        raise UsageError(f"{source} is no adapter for {job.name}: it {'has' if lora.has_heads else 'lacks'} {HEADS}.")
+    if is_reader and not (lora.has_heads or method.runs_bare):
+        raise UsageError(f"{source} is no adapter for {job.name}: it lacks {HEADS}.")
     model = str(settings.model or lora.base)  # A file never decides that rows go to a provider.
     return settings.model_copy(update={"model": None if is_reader else "hf:" * is_hosted(model) + model}), lora
 
 
 def _shipped(job: Job, settings: Settings) -> Lora | None:
-    folder = SHIPPED / f"{job.name}-{(name := settings.method or job.default)}"
-    return _lora(folder, student_in(folder)) if folder.is_dir() and job.method(name).uses_readers(settings) else None
-
-
-def _lora(folder: Path, student: Student | None) -> Lora:
-    return replace(Lora.read(folder), stages=tuple(student.stages)) if student else Lora.read(folder)
+    return Lora.read(SHIPPED_READER) if job.method(settings.method or job.default).uses_reader(settings) else None
 
 
 def _with_student(job: Job, settings: Settings, student: Student) -> Settings:

@@ -1,7 +1,7 @@
 """Programs, students and journals of format 1, as this release runs them. Their files are never changed.
 
-In format 1, `grounded` ran a specialist for each stage. For `stance`, the reader gives the scores that they gave.
-For `verify` it has other stages and signals, so what was learned for the old ones is named, and left out.
+In format 1, `grounded` ran a specialist for each stage. The reader has other weights and signals, so what was
+learned for the old ones is named, and left out. A student of `stance` has weights of its own, and gives what it gave.
 """
 
 import shlex
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from veridic.compiled.student import Student
 
 _VERIFY_STAGES = ("judge", "review", "contradict", "choose")  # Those that are gone.
+_STANCE_ADAPTER = "36c3b89281ce98d5"  # The one that shipped.
 _DIRECT = {  # Its instructions in format 1, which had no phrasing.
     "verify": "The given answer is correct only if the context supports it and it answers the question, where there "
     "is one. Otherwise it is incorrect. Is the given answer correct or incorrect?",
@@ -33,35 +34,41 @@ def first_prompts(job: str, method: str) -> dict[str, Stage]:
 
 
 def upgrade_program(artifact: Artifact, source: object) -> None:
-    method = JOBS[artifact.job].methods[artifact.method]
+    method, was = JOBS[artifact.job].methods[artifact.method], artifact.model
     if artifact.format_version > 1 or not method.reader:
         return
-    if artifact.model.runs == "specialists":
-        artifact.model = Model(name=method.reader, runs="reader", adapter=artifact.model.adapter)
+    if was.runs == "specialists":
+        has_weights = artifact.job == "stance" and was.adapter != _STANCE_ADAPTER  # The base, or the user's student.
+        artifact.model = Model(name=method.reader, runs="reader", adapter=was.adapter)
+        if has_weights:
+            return
+    elif artifact.job != "verify":
+        return
+    lost = ["its calibration"] * bool(artifact.calibration)
+    artifact.calibration = None
     if artifact.job == "verify":
-        lost = ["its calibration"] * bool(artifact.calibration)
-        lost += [f"its prompts for {', '.join(_VERIFY_STAGES)}"] * (not artifact.model.is_default)
+        lost += [f"its prompts for {', '.join(_VERIFY_STAGES)}"] * (not was.is_default)
         kept = {name: stage for name, stage in artifact.stages.items() if name not in _VERIFY_STAGES}
-        artifact.stages, artifact.calibration = {"check": stages_of(method.build())["check"], **kept}, None
-        model = [] if artifact.model.is_default else ["--model", artifact.model.name]
-        model += ["--base-url", "URL"] * (artifact.model.runs == "server")
-        new = Path(str(source)).with_stem(f"{Path(str(source)).stem}-new")
-        command = shlex.join(["veridic", "compile", "verify", "ROWS", *model, "-o", str(new)])
-        artifact.outdated = (
-            f"{source} is for an earlier `verify`, and runs without {' or '.join(lost) or 'its readers'}. "
-            f"Make it anew with: {command}"
-        )
+        artifact.stages = {"check": stages_of(method.build())["check"], **kept}
+    model = [] if was.is_default else ["--model", was.name] + ["--base-url", "URL"] * (was.runs == "server")
+    new = Path(str(source)).with_stem(f"{Path(str(source)).stem}-new")
+    command = shlex.join(["veridic", "compile", artifact.job, "ROWS", *model, "-o", str(new)])
+    artifact.outdated = (
+        f"{source} is for an earlier `{artifact.job}`, and runs without {' or '.join(lost) or 'its readers'}. "
+        f"Make it anew with: {command}"
+    )
 
 
 def upgrade_student(student: "Student", folder: Path) -> None:
     student.prompts = student.prompts or first_prompts(student.job, student.method)
-    if (student.format_version, student.job, student.method) != (1, "verify", "grounded"):
+    is_gone = student.job == "verify" or (student.job == "answer" and student.stages)
+    if (student.format_version, student.method) != (1, "grounded") or not is_gone:
         return
-    student.calibration = None
+    student.calibration, job = None, student.job
     chat = [] if student.stages else ["--student", student.model.name, "--method", "grounded", "--teacher", "grounded"]
     rows, new = folder / "work" / "rows.jsonl", folder.resolve().with_name(f"{folder.resolve().name}-new")
-    command = shlex.join(["veridic", "distill", "verify", str(rows), *chat, "--noise", "none", "-o", str(new)])
-    fault = "a reader that `verify` no longer has, so the shipped one runs in its place"
+    command = shlex.join(["veridic", "distill", job, str(rows), *chat, "--noise", "none", "-o", str(new)])
+    fault = f"a reader that `{job}` no longer has, so the shipped one runs in its place"
     student.outdated = (
         f"{folder} is a student of {fault if student.stages else 'stages that `verify` no longer has'}. "
         f"Make it anew with: {command}"

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from pydantic import Json, TypeAdapter, ValidationError
 
+from veridic.eval.spans import gold_spans
 from veridic.metrics.classification import Outcomes
 from veridic.metrics.intervals import Indexes
 from veridic.types import Result
@@ -19,34 +19,29 @@ Groups = dict[str, dict[str, Indexes]]
 
 # A run adds these to a row, so they may differ between two runs of the same row.
 _ADDED = frozenset({"id", "repeat", "groups", "peers"})
-_Spans = list[tuple[int, int]]
-_SPANS: TypeAdapter[_Spans] = TypeAdapter(_Spans | Json[_Spans])  # A table's cell holds them as text.
 
 
 def outcomes_of(results: Sequence[Result]) -> Outcomes:
     outcomes = Outcomes.graded([each.input for each in results], [(each.verdict, each.answer) for each in results])
-    gold = [_characters(result.input.get("spans")) for result in results]
+    gold = [_characters(result) for result in results]
     if all(result.findings is None for result in results) or not any(gold):
         return outcomes
     counts = [_overlap(result, own) for result, own in zip(results, gold, strict=True)]
     return replace(outcomes, spans=np.array(counts, dtype=float))
 
 
-def _overlap(result: Result, gold: set[int] | None) -> tuple[int, int, int]:
+def _overlap(result: Result, gold: set[int]) -> tuple[int, int, int]:
     """A faulty row without gold spans says nothing of where its fault is."""
     if not gold and result.input["label"] != "correct":
         return 0, 0, 0
     faults = (each for each in result.findings or () if each.kind != "miscited")
     found = {place for each in faults for place in range(each.start, each.end)}
-    return len(found & (gold or set())), len(gold or ()), len(found)
+    return len(found & gold), len(gold), len(found)
 
 
-def _characters(spans: object) -> set[int] | None:
-    """None unless it is a list of starts and ends."""
-    try:
-        return {place for start, end in _SPANS.validate_python(spans) for place in range(start, end)}
-    except ValidationError:
-        return None
+def _characters(result: Result) -> set[int]:
+    spans = gold_spans(result.input, str(result.fields.get("answer", "")))
+    return {place for start, end in spans or () for place in range(start, end)}
 
 
 def row_keys(results: Sequence[Result]) -> list[RowKey]:

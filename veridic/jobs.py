@@ -10,7 +10,6 @@ import dspy
 from veridic.errors import UsageError
 from veridic.inputs import AnswerInputs, Inputs, StanceInputs, VerifyInputs
 from veridic.metrics import scoring
-from veridic.models.specialists.kinds import Specialist
 from veridic.programs.answer import base as answer
 from veridic.programs.answer.cot import CotAnswer
 from veridic.programs.answer.direct import DirectAnswer
@@ -36,7 +35,6 @@ from veridic.programs.verify.self_check import SelfCheck
 from veridic.programs.verify.self_resolve import SelfResolve
 from veridic.reader.wording import BASE
 from veridic.settings import Settings
-from veridic.signatures import specialists
 
 
 @dataclass(frozen=True)
@@ -48,18 +46,12 @@ class Method:
     fixed: Mapping[str, Any] = field(default_factory=dict)  # The options that make it an ablation.
     without_knowledge: str | None = None  # The method that this one amounts to when there is nothing to retrieve.
     caveat: str | None = None  # What a reader of a report should know.
-    # What runs it unless a model is named: the base of the reader, or a specialist for each signature.
-    reader: str | None = None
-    specialists: Mapping[Any, Specialist] = field(default_factory=dict)
+    reader: str | None = None  # The base of what runs it unless a model is named. Its `calls` are then only typical.
+    runs_bare: bool = False  # Whether that base can do the job without the reader's heads.
     repairing: type[dspy.Module] | None = None  # The program that `repair` builds instead.
 
-    @property
-    def readers(self) -> list[str]:
-        """A method that has any reads in pieces, so its `calls` are only typical."""
-        return [self.reader] if self.reader else list(dict.fromkeys(kind.model for kind in self.specialists.values()))
-
-    def uses_readers(self, settings: Settings) -> bool:
-        return bool(self.readers) and settings.model is None and settings.base_url is None
+    def uses_reader(self, settings: Settings) -> bool:
+        return bool(self.reader) and settings.model is None and settings.base_url is None
 
     def takes(self, option: str) -> bool:
         """Whether the program's constructor has this option, and the method leaves it open."""
@@ -101,9 +93,7 @@ _REASONS_ALOUD = "It reasons in writing, which the paper's cot prompt forbids, s
 
 _ANSWER = {
     "direct": Method(DirectAnswer, "the answer alone"),
-    "grounded": Method(
-        GroundedAnswer, "small readers, apart and together, with quotes", 10, specialists=specialists.ANSWER
-    ),
+    "grounded": Method(GroundedAnswer, "a trained reader that finds the answer, with quotes", reader=BASE),
     "sqv": Method(Sqv, "self-questioning and verification (FaithThinker)"),
     "sqv-no-antithesis": Method(Sqv, "sqv with a plain check of each step", fixed={"without": "antithesis"}),
     "sqv-no-thesis": Method(Sqv, "sqv without the first sub-answer", fixed={"without": "thesis"}),
@@ -130,7 +120,7 @@ _VERIFY = {
 }
 _STANCE = {
     "direct": Method(DirectStance, "the stance alone"),
-    "grounded": Method(GroundedStance, "a trained reader, with a quote and a confidence", 5, reader=BASE),
+    "grounded": Method(GroundedStance, "a trained reader, with a quote and a confidence", reader=BASE, runs_bare=True),
     "mpv": Method(Mpv, "eleven perspectives, with retrieval (MPVStance)", 36, 11, without_knowledge="mpv-no-documents"),
     "mpv-no-perspectives": Method(Mpv, "mpv with one generic question", 6, fixed={"ablation": "no-perspectives"}),
     "mpv-no-rag": Method(

@@ -11,6 +11,7 @@ from veridic.errors import UsageError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SHIPPED = Path(str(files("veridic.compiled"))) / "shipped"  # Programs and weights.
+SHIPPED_READER = SHIPPED / "reader"
 KEY_VARIABLE = "VERIDIC_API_KEY"  # Its own, so that a provider's key never goes to someone else's server.
 
 

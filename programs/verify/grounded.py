@@ -37,7 +37,7 @@ NO_CLAIMS = "no_claims"
 SIGNALS = ("word", "reply", "agrees")
 
 SHORT_WORDS = 8  # An answer of up to so many is held against the context's own.
-_QUESTION_TOKENS = 300  # Of the lines that a short answer's question is put to.
+_QUESTION_TOKENS = 600  # Of the lines that a short answer's question is put to.
 _REPLYS_SAY = 0.25  # Against that of its worst word, where there is no calibration.
 
 

@@ -15,8 +15,8 @@ from veridic.text.spans import Span, joined, windows_of
 
 Lines = Sequence[Span]
 
-# In tokens: the least, and the multiple of the part's size. The last reading is the shorter, as training's were.
-_WINDOW, _LAST = (512, 4), (384, 3)
+# In tokens: the least, and the multiple of the part's size. The last reading is the shorter.
+_WINDOW, _LAST = (800, 4), (700, 3)
 _ALL_PAIRS = 6  # Up to so many readings, every part is read with every window.
 _MATCHES = 20
 _PASSAGE_MARK = 3  # Tokens.

@@ -130,7 +130,7 @@ def plan_compile(
     rest = _in_real_shares(rest) if optimizer.calibrates else in_turn(rest)[:MOST_TO_LEARN_FROM]
     shrinking = (sizes_at(step / 50, len(rest)) for step in range(50, -1, -1))
     sizes = next(each for each in shrinking if calls_for(each) + count * row_calls + bias_calls <= budget)
-    calls, capped = (calls_for(sizes), count * row_calls + bias_calls), bool(options.budget) or not method.readers
+    calls, capped = (calls_for(sizes), count * row_calls + bias_calls), bool(options.budget) or not method.reader
     calibrates = calibration is not None and verdicts == len(job.verdicts) and sizes.validation >= FEWEST_ROWS
     return Plan(
         name, options.metric, demos, options.seed, rest, aside, sizes, *calls, capped, calibrates, bool(anchors)

@@ -32,7 +32,7 @@ class CompileTask:
         self.method, _ = choose_method(job, self.settings)
         program_options(job, self.method, self.settings)
         self.options = (
-            _for_readers(options, self.method) if job.method(self.method).uses_readers(self.settings) else options
+            _for_readers(options, self.method) if job.method(self.method).uses_reader(self.settings) else options
         )
         self._runs_here = model_of(self.settings).runs == "here"
         name = self.options.optimizer

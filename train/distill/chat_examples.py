@@ -8,7 +8,6 @@ from veridic.inputs import Inputs
 from veridic.jobs import Job
 from veridic.programs.decision import Decision
 from veridic.signatures import distilling as say
-from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 from veridic.train.distill.reader_examples import READER_EXAMPLES
 from veridic.train.distill.teachers import Call, calls_in
 from veridic.train.sqv_steps import clipped, in_format, sqv_step
@@ -22,7 +21,7 @@ def chat_examples(trace: Result, row: Inputs, program: dspy.Module, job: Job, me
     decision, ((name, stage), *others) = job.decision, program.named_predictors()
     if trace.method == method and (calls := calls_in(trace)):
         decided = [decision.read(call.inputs | call.outputs) for call in calls if decision.field in call.outputs]
-        if job.method(method).readers or decided[-1:] == [trace.verdict]:
+        if job.method(method).reader or decided[-1:] == [trace.verdict]:
             return calls
         if len(stage.signature.output_fields) > 1:  # Code overruled the reply, and so its reasons too.
             return []
@@ -57,10 +56,8 @@ def _reasoning(trace: Result, decision: Decision) -> str:
 
 
 def _readings(trace: Result, row: Any) -> list[dict[str, str]]:
-    """The candidates that stood in `grounded`. Rejected ones are left out, so that no student learns a wrong answer."""
+    """The answer or the two rivals of `grounded`, each with its quote."""
     if trace.method != _QUOTING:
         return []
-    found = [step.model_dump() for step in trace.steps if step.stage == "readings"]
-    rivals = [each for each in found[1:] if trace.verdict == CONFLICT and each["answer"] == trace.candidates[1]]
-    stood = [] if trace.verdict == UNANSWERABLE else [found[0], *rivals[:1]]
-    return [sqv_step(row, [(each["answer"], each["quote"]) for each in stood])]
+    answers = [trace.answer] if trace.answer else trace.candidates
+    return [sqv_step(row, [(answer, each.quote) for answer, each in zip(answers, trace.evidence, strict=False)])]

@@ -10,7 +10,7 @@ from veridic.jobs import Job
 from veridic.models.weights.lora import Lora
 from veridic.settings import DEFAULT_MODEL, Settings
 from veridic.train.distill.noise import NOISE
-from veridic.train.distill.reader_students import READER_STUDENTS, ReaderStudent, teachable_readers
+from veridic.train.distill.reader_students import EntailingStudent, HeadedStudent, ReaderStudent
 from veridic.train.distill.recipe import GOLD, NOISE_MAKERS, Recipe
 from veridic.train.distill.students import ChatStudent, TrainableStudent
 
@@ -18,14 +18,10 @@ from veridic.train.distill.students import ChatStudent, TrainableStudent
 def student_of(recipe: Recipe, job: Job) -> tuple[TrainableStudent, Settings, Lora | None]:
     """The student, the settings that run it as it is now, and the adapter that it goes on from."""
     given = recipe.settings
-    model, readers = given.model and str(given.model).removeprefix("hf:"), teachable_readers(job, job.default)
-    is_reader = model in job.method(job.default).readers
-    if is_reader and model not in readers:
-        raise UsageError(
-            f"No trace says what {model} should reply. For {job.name}, train one of: {', '.join(readers)}."
-        )
+    model, reader = given.model and str(given.model).removeprefix("hf:"), str(job.method(job.default).reader)
+    is_reader = model == reader
     if is_reader and given.method not in (None, job.default):
-        raise UsageError(f"{model} is a reader of {job.default}, and cannot learn {given.method}. Name a chat model.")
+        raise UsageError(f"{model} is the reader of {job.default}, and cannot learn {given.method}. Name a chat model.")
     plain = given.method or (
         None if student_in(given.adapter) else "direct" if model and not is_reader else job.default
     )
@@ -36,12 +32,10 @@ def student_of(recipe: Recipe, job: Job) -> tuple[TrainableStudent, Settings, Lo
         raise UsageError(f"{recipe.output} holds the adapter to go on from. Choose another folder for the new one.")
     method = str(settings.method)
     program_options(job, method, settings)
-    if not job.method(method).uses_readers(settings):
+    if not job.method(method).uses_reader(settings):
         return ChatStudent(job, method, str(settings.model or DEFAULT_MODEL), settings), settings, start
-    model = model or (start.base if start else readers[0])
-    if start and not start.is_for(model):
-        raise UsageError(f"{given.adapter} is an adapter for {start.base}, not {model}. Drop --student.")
-    return READER_STUDENTS[job.name](job, method, model, settings, start), settings, start
+    kind = HeadedStudent if start and start.has_heads else EntailingStudent
+    return kind(job, method, reader, settings, start), settings, start
 
 
 def teacher_of(recipe: Recipe, job: Job, student: TrainableStudent) -> Settings | Path | None:
@@ -86,4 +80,4 @@ def check_teaching(recipe: Recipe, job: Job, student: TrainableStudent, taught: 
 
 
 def _is_chat_model(teacher: object, job: Job) -> bool:
-    return isinstance(teacher, Settings) and not job.method(teacher.method or job.default).uses_readers(teacher)
+    return isinstance(teacher, Settings) and not job.method(teacher.method or job.default).uses_reader(teacher)

@@ -7,7 +7,6 @@ import torch
 
 from veridic.errors import UsageError
 from veridic.models.embedded.engine import unload
-from veridic.models.specialists import weights as specialist_weights
 from veridic.models.weights.hub import quiet_loading
 from veridic.reader import weights
 from veridic.train.distill.students import TrainableStudent
@@ -50,6 +49,5 @@ def release_models() -> None:
     """Between stages, so that a teacher and a student are never in memory together."""
     unload()
     weights.load.cache_clear()
-    specialist_weights.load.cache_clear()
     gc.collect()
     torch.cuda.empty_cache()

@@ -85,9 +85,9 @@ def _examples(run: Distillation) -> list[Call]:
 
 
 def _trained(run: Distillation, examples: list[Call], checkpoint: Path) -> dict[str, float]:
-    settings = run.recipe.training
+    settings, examples = run.recipe.training, run.student.with_records(examples, run.seed)
     longest = max(map(run.student.length, examples), key=sum)
-    checkpointing = needs_checkpointing(run.student, *longest, None if run.start else settings.layers)
+    checkpointing = needs_checkpointing(run.student, *longest, settings.layers)
     model = training.adapted(run.student, run.start, settings, checkpointing)
     with run.reporter.bar("training") as progress:
         losses = training.train(model, run.student, examples, settings, checkpoint, progress)

@@ -1,11 +1,12 @@
-"""What a trace teaches the readers of `grounded`: the calls that its program would make, with the right replies."""
+"""What a trace teaches a student of `grounded`: the calls that its program would make, with the right replies."""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from veridic.inputs import AnswerInputs, StanceInputs, VerifyInputs
-from veridic.programs.answer import grounded as answer
+from veridic.programs.answer import by_chat as answer
+from veridic.programs.answer.grounded import GroundedAnswer
 from veridic.programs.questions import posed, wants_yes_or_no
 from veridic.programs.stance import grounded as stance
 from veridic.programs.verify import grounded as verify
@@ -23,7 +24,7 @@ from veridic.types import Claim, Finding, Passage, Result
 _PART_CHARACTERS, _READING_CHARACTERS = 1500, 3400
 
 
-def _for_answer(program: answer.GroundedAnswer, row: AnswerInputs, trace: Result) -> Iterator[Call]:
+def _for_answer(program: GroundedAnswer, row: AnswerInputs, trace: Result) -> Iterator[Call]:
     question, sentences = posed(row.question, row.history), sentences_of(row.context)
     answers = [trace.answer] if trace.answer else trace.candidates
     if trace.answer in row.choices:
@@ -91,7 +92,7 @@ def _for_stance(program: stance.GroundedStance, row: StanceInputs, trace: Result
 
 
 READER_EXAMPLES: dict[type, Callable[[Any, Any, Result], Iterator[Call]]] = {
-    answer.GroundedAnswer: _for_answer,
+    GroundedAnswer: _for_answer,
     verify.GroundedVerify: _for_verify,
     stance.GroundedStance: _for_stance,
 }

@@ -1,40 +1,47 @@
-"""The students of `grounded` that are no chat model: the reader, and the specialists of `answer`."""
+"""The reader as a student. It learns as in its own training, from an example for each call."""
 
+import re
 from abc import abstractmethod
+from collections.abc import Iterator
+from random import Random
 from typing import Any
 
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits as binary_loss
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from veridic.inputs import Inputs, VerifyInputs
+from veridic.inputs import AnswerInputs, Inputs, StanceInputs, VerifyInputs
 from veridic.jobs import Job
-from veridic.models.prompts.markup import defused
-from veridic.models.specialists import weights as specialist_weights
-from veridic.models.specialists.engine import reading_of
-from veridic.models.specialists.kinds import stage_key
-from veridic.models.specialists.reading import against
 from veridic.models.weights.lora import Lora
-from veridic.models.weights.pretrained import config_in, loading, tokenizer_in
+from veridic.models.weights.pretrained import config_in, loading
+from veridic.programs.answer.by_reader import YES_OR_NO
 from veridic.programs.questions import posed
-from veridic.programs.stance import grounded as stance
-from veridic.programs.verify import by_reader as verify
-from veridic.programs.verify.checks import sentences_in
+from veridic.programs.stance.judges import SIDES, hypothesis_of
 from veridic.reader import weights
-from veridic.reader.heads import FAULT, VERDICTS
 from veridic.reader.readings import Query
-from veridic.reader.tokens import TEXT, Tokens, vocabulary_in
+from veridic.reader.tokens import Tokens, vocabulary_in
 from veridic.reader.wording import wording_in
 from veridic.settings import Settings
 from veridic.text.lines import lines_of
+from veridic.text.spans import covering, joined
 from veridic.train.distill.reader_examples import READER_EXAMPLES
 from veridic.train.distill.students import TrainableStudent
 from veridic.train.distill.teachers import Call
+from veridic.train.reader import examples, sources
+from veridic.train.reader.examples import FAULTY, Answer, Example, Fault
+from veridic.train.reader.losses import loss_of, scores_of
+from veridic.train.reader.passages import pattern
+from veridic.train.reader.targets import targets_of
 from veridic.types import Result
+
+_RECORD = "record"  # The name of a call that is one of the shipped records.
+_RECORDS_SHARE, _RECORD_CHARACTERS = 0.25, 700
+_QUESTION_CHARACTERS = 4000  # Of the context.
 
 
 class ReaderStudent(TrainableStudent):
-    """It reads no prompt, and gets a calibration of its own."""
+    """It reads no prompt, and gets a calibration of its own. Its heads, if it has any, stay as they are."""
+
+    targets = ("dense", "key_proj", "query_proj", "value_proj")
 
     def __init__(self, job: Job, method: str, model: str, settings: Settings, start: Lora | None) -> None:
         super().__init__(job, method, model, settings)
@@ -42,24 +49,14 @@ class ReaderStudent(TrainableStudent):
         with loading(self.files.name):
             self.config = config_in(self.files.folder)
 
+    @abstractmethod
+    def queries(self, call: Call) -> list[Query]: ...
+
     def examples(self, trace: Result, row: Inputs) -> list[Call]:
         return list(READER_EXAMPLES[type(self.program)](self.program, row, trace))
 
     def adapted_stages(self, taught: set[str]) -> list[str]:
-        return [stage_key(self.signatures[name]) for name in sorted(taught)]
-
-
-class EncoderStudent(ReaderStudent):
-    """Trained on the encoder that will read. Its heads, if it has any, stay as they are."""
-
-    targets = ("dense", "key_proj", "query_proj", "value_proj")
-
-    @abstractmethod
-    def queries(self, call: Call) -> list[Query]: ...
-
-    @property
-    def _wording(self) -> Any:
-        return wording_in(self._start.folder if self._start else None)
+        return sorted(taught)
 
     def tokens(self, call: Call) -> list[Tokens]:
         return [vocabulary_in(self.files.folder).tokens(query) for query in self.queries(call)]
@@ -76,86 +73,92 @@ class EncoderStudent(ReaderStudent):
         return part
 
 
-class StanceStudent(EncoderStudent):
+class EntailingStudent(ReaderStudent):
+    """For `stance`, from the base model or from an adapter without heads."""
+
     task, auto_class = "SEQ_CLS", AutoModelForSequenceClassification
 
     def queries(self, call: Call) -> list[Query]:
-        return [
-            stance.query_of(self._wording, call.inputs["text"], side, call.inputs["target"]) for side in stance.SIDES
-        ]
+        wording, target = wording_in(self._start and self._start.folder), call.inputs["target"]
+        return [hypothesis_of(wording, call.inputs["text"], side, target) for side in SIDES]
 
     def loss(self, model: Any, call: Call) -> torch.Tensor:
         (logits,) = model.outputs(self.tokens(call))
-        odds = torch.nn.functional.pad(logits[:, 0] - logits[:, 1], (0, 1))
-        return against([*stance.SIDES, "neutral"], odds, call.outputs["stance"], call.scores)
+        odds, scores = torch.nn.functional.pad(logits[:, 0] - logits[:, 1], (0, 1)), call.scores
+        wanted = [scores[each] if scores else float(each == call.outputs["stance"]) for each in (*SIDES, "neutral")]
+        return torch.nn.functional.cross_entropy(odds.float(), odds.new_tensor(wanted).float())
 
 
-class VerifyStudent(EncoderStudent):
+class HeadedStudent(ReaderStudent):
     task, auto_class = None, AutoModel
 
-    def queries(self, call: Call) -> list[Query]:
-        row = VerifyInputs.read({**call.inputs, "answer": call.inputs["given_answer"]})
-        question, sentences = posed(row.question, row.history), sentences_in(row.answer)
-        return [verify.query_of(self._wording, question, row.answer, lines_of(row.context), sentences)]
-
-    def loss(self, model: Any, call: Call) -> torch.Tensor:
-        """The reply and its worst token learn the verdict. Where the faulty words are known, every token learns."""
-        (query,), (tokens,) = self.queries(call), self.tokens(call)
-        whole, outputs, _ = (each[0].float().cpu() for each in model.outputs([tokens]))
-        logits, in_answer = dict(zip(VERDICTS, whole, strict=True)), tokens.within(TEXT, query.claims).any(0)
-        reply = torch.logaddexp(logits["unsupported"], logits["contradicted"]) - logits["supported"]
-        faults = outputs[: len(tokens)][in_answer, FAULT]
-        wanted = call.scores["incorrect"] if call.scores else float(call.outputs["verdict"] == "incorrect")
-        loss = binary_loss(torch.stack([reply, faults.max()]), torch.full((2,), wanted))
-        if call.faults is None:
-            return loss
-        lead = query.claims[0][0]
-        marked = tokens.within(TEXT, [(lead + start, lead + end) for start, end in call.faults]).any(0)
-        return loss + binary_loss(faults, marked[in_answer].float())
-
-
-class SpecialistStudent(ReaderStudent):
-    def __init__(self, job: Job, method: str, model: str, settings: Settings, start: Lora | None) -> None:
-        super().__init__(job, method, model, settings, start)
-        readers = job.method(method).specialists
-        self._kinds = {name: readers[sig] for name, sig in self.signatures.items() if readers[sig].model == model}
-        reading = reading_of(next(iter(self._kinds.values())))
-        self.task, self.auto_class = reading.task, reading.auto_class
-        with loading(self.files.name):
-            self.tokenizer = tokenizer_in(self.files.folder)
-
     def examples(self, trace: Result, row: Inputs) -> list[Call]:
-        return [call for call in super().examples(trace, row) if call.name in self._kinds]
+        if isinstance(row, AnswerInputs):
+            return list(_question(row, trace))
+        calls = super().examples(trace, row)
+        if isinstance(row, StanceInputs):  # It takes a sentence as it is, and not as a view.
+            return [call.model_copy(update={"inputs": call.inputs | {"target": row.target}}) for call in calls]
+        return calls
 
-    def length(self, call: Call) -> tuple[int, int]:
-        return reading_of(self._kinds[call.name]).learnable_length(self.tokenizer, defused(call.inputs)), 0
+    def with_records(self, calls: list[Call], seed: int) -> list[Call]:
+        draw = Random(seed)
+        rows = [(source, row) for source in sources.written()[self.job.name] for row in source.rows]
+        made = (each for source, row in draw.sample(rows, len(rows)) for each in source.examples(row, draw))
+        short = (each for each in made if each and len(each.query.context) < _RECORD_CHARACTERS)
+        kept = zip(range(round(_RECORDS_SHARE * len(calls))), short, strict=False)
+        return calls + [Call(name=_RECORD, inputs=each.model_dump(), outputs={}) for _, each in kept]
 
-    def load(self, checkpointing: bool) -> Any:
-        fresh = specialist_weights.fresh(self.files.with_weights(), self.files.name, self.auto_class, self.device)
-        return self.checkpointed(fresh.model, checkpointing)
+    def queries(self, call: Call) -> list[Query]:
+        return [_example(call).query]
 
     def loss(self, model: Any, call: Call) -> torch.Tensor:
-        (reply,), loaded = call.outputs.values(), specialist_weights.Weights(model, self.tokenizer)
-        return reading_of(self._kinds[call.name]).loss(loaded, defused(call.inputs), reply, call.scores)
-
-    def adapted_stages(self, taught: set[str]) -> list[str]:
-        """The stages that were taught, and any other that scores answers to the same prompt."""
-        prompts = {getattr(self._kinds[name], "prompt", name) for name in taught}
-        alike = [name for name, kind in self._kinds.items() if getattr(kind, "prompt", name) in prompts]
-        return [stage_key(self.signatures[name]) for name in alike]
+        tokens = self.tokens(call)
+        targets = targets_of([(_example(call), tokens[0])]).to(self.device)
+        return loss_of(scores_of(targets, *(each.float() for each in model.outputs(tokens))), targets)
 
 
-READER_STUDENTS: dict[str, type[ReaderStudent]] = {
-    "answer": SpecialistStudent,
-    "verify": VerifyStudent,
-    "stance": StanceStudent,
+def _question(row: AnswerInputs, trace: Result) -> Iterator[Call]:
+    """A long context is cut to the lines that share most words with the question and its answers."""
+    question, answers = posed(row.question, row.history), [trace.answer] if trace.answer else trace.candidates
+    if lines := sorted(covering(" ".join([question, *answers]), lines_of(row.context), _QUESTION_CHARACTERS)):
+        own = ["\n".join(line.text for line in lines if line.passage == n) for n in range(len(row.context))]
+        asked = {"passage": joined(lines), "question": question, "context": list(filter(None, own))}
+        reply = {"answer": trace.answer or trace.verdict, "verdict": trace.verdict, "answers": answers}
+        yield Call(name="read", inputs=asked | {"choices": row.choices}, outputs=reply)
+
+
+def _of_question(call: Call) -> Example | None:
+    """An answer that is no phrase of the context may be a list of them. If not, only its verdict is learned."""
+    passages, question, choices = (call.inputs[name] for name in ("context", "question", "choices"))
+    verdict, answers = call.outputs["verdict"], call.outputs["answers"]
+    if choices:
+        return examples.question_example(passages, question, verdict, None, {each: each in answers for each in choices})
+    answers = [word if (word := each.lower().strip(".")) in YES_OR_NO else each for each in answers]
+    if len(answers) == 1 and answers[0] not in YES_OR_NO and not pattern(answers[0]).search(" ".join(passages)):
+        answers = re.split(r",? and |[,;] ", answers[0].rstrip("."))
+    found = list(map(Answer, answers)) if answers or verdict == "unanswerable" else None
+    located = examples.question_example(passages, question, verdict, found)
+    return located or examples.question_example(passages, question, verdict, None)
+
+
+def _of_reply(call: Call) -> Example:
+    row = VerifyInputs.read({**call.inputs, "answer": call.inputs["given_answer"]})
+    faults = None if call.faults is None else [Fault(*each) for each in call.faults]
+    passages = [each.text for each in row.context]
+    return examples.reply_example(passages, posed(row.question, row.history), row.answer, faults, FAULTY)
+
+
+_EXAMPLES = {
+    "read": _of_question,
+    "check": _of_reply,
+    "label": lambda call: examples.stance_example(
+        call.inputs["text"], call.inputs["target"], call.outputs["stance"], None
+    ),
+    _RECORD: lambda call: Example.model_validate(call.inputs),
 }
-_TEACHABLE_SPECIALISTS = ("find", "read", "pick")
 
 
-def teachable_readers(job: Job, name: str) -> list[str]:
-    """The models that can be students in that method, the default first."""
-    if not (method := job.method(name)).specialists:
-        return method.readers
-    signatures = (getattr(method.build(), stage).signature for stage in _TEACHABLE_SPECIALISTS)
-    return list(dict.fromkeys(method.specialists[each].model for each in signatures))
+def _example(call: Call) -> Example:
+    example = _EXAMPLES[call.name](call)
+    assert example
+    return example

@@ -70,6 +70,10 @@ class TrainableStudent(ABC):
         except RowError:
             return False
 
+    def with_records(self, calls: list[Call], seed: int) -> list[Call]:
+        """With some of what it learned before, so that it does not forget."""
+        return calls
+
     def adapted_stages(self, taught: set[str]) -> list[str]:
         """The stages that the adapter is for, if not all."""
         return []

@@ -16,7 +16,8 @@ from veridic.compiled.row_hashes import row_hash
 from veridic.digests import digest
 from veridic.errors import RowError, UsageError
 from veridic.eval.benchmarks.base import Row
-from veridic.inputs import AnswerInputs
+from veridic.eval.spans import gold_spans
+from veridic.inputs import AnswerInputs, VerifyInputs
 from veridic.jobs import Job
 from veridic.metrics.answers import references
 from veridic.models.prompts.adapter import CompactAdapter, UnreadableReply
@@ -24,7 +25,7 @@ from veridic.programs.calibration import calibration_of
 from veridic.signatures.distilling import HINT
 from veridic.train.distill.recipe import GOLD
 from veridic.train.hinting import Hinting
-from veridic.types import Failure, Result, Step
+from veridic.types import Failure, Finding, Result, Step
 
 
 class Call(Step):
@@ -62,9 +63,6 @@ class _Recorded(dspy.Module):
         for stage, given, reply in trace:
             shown = {name: given[name] for name in stage.signature.input_fields if name in given}
             written = {name: reply[name] for name in stage.signature.output_fields}
-            if getattr(dspy.settings.lm, "reads_data", False) and (scores := reply.get("scores")):
-                # A reader writes its best phrase even where "no answer" scores higher.
-                written = dict.fromkeys(written, max(scores, key=scores.get))
             fields = to_jsonable_python({"inputs": shown, "outputs": written})
             prediction.steps.append(Call(name=names[id(stage)], **fields))
         return prediction
@@ -89,8 +87,21 @@ def gold_traces(rows: Sequence[Row]) -> list[Result]:
     return [
         Result(
             id=row["id"], input=row, method=GOLD, verdict=row["label"], error=None if row["label"] else unlabelled
-        ).model_copy(update={"answer": _gold_answer(row), "candidates": row.get("rivals") or []})
+        ).model_copy(
+            update={"answer": _gold_answer(row), "candidates": row.get("rivals") or [], "findings": _marked(row)}
+        )
         for row in rows
+    ]
+
+
+def _marked(row: Row) -> list[Finding] | None:
+    """The faulty words of an answer, if the row has them."""
+    answer = VerifyInputs.read(row).answer if row["label"] == "incorrect" else ""
+    if not (spans := answer and gold_spans(row, answer)):
+        return None
+    return [
+        Finding(start=start, end=end, text=answer[start:end], kind="unsupported", score=1.0, evidence=[])
+        for start, end in spans
     ]
 
 

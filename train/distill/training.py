@@ -1,6 +1,7 @@
 """Training a student's LoRA adapter. A batch is run an example at a time, so memory follows the longest alone."""
 
 import random
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -25,11 +26,14 @@ def adapted(student: TrainableStudent, start: Lora | None, training: Training, c
     sizes = {"r": training.rank, "lora_alpha": 2 * training.rank}
     depth = student.config.get_text_config().num_hidden_layers
     frozen = "|".join(map(str, range(depth - (training.layers or depth))))
-    skipped = ["qa_outputs"] * (student.task == "QUESTION_ANS") + [rf"\D*\.({frozen})\..*"] * bool(frozen)
+    skipped = rf"\D*\.({frozen})\..*" if frozen else None
     targets = student.targets if isinstance(student.targets, str) else list(student.targets)
-    places = {"target_modules": targets, "exclude_modules": "|".join(skipped) or None}  # A head is trained whole.
+    places = {"target_modules": targets, "exclude_modules": skipped}
     new = LoraConfig(task_type=student.task, **places, **sizes)
     model = start.wrapped(base, trainable=True) if start else get_peft_model(base, new)
+    for name, weight in model.named_parameters():
+        if skipped and re.fullmatch(skipped, name):
+            weight.requires_grad_(False)
     if student.device.type == "cpu" and student.compute_dtype != student.dtype:
         narrow(model, student.compute_dtype)
     return model.train(checkpointing)  # Only checkpointing needs train mode, whose dropout is slow on a CPU.

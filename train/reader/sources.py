@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -89,7 +89,8 @@ def _public(folder: Path, name: str) -> list[Row]:
 
 def sources(folder: Path) -> list[Source]:
     public = cache(partial(_public, folder))
-    every = [*_verifying(public), *_answering(public), *_siding(public), *written()]
+    sides = [_siding(name, passes, public(name)) for name, passes in _STANCES.items()]
+    every = [*_verifying(public), *_answering(public), *sides, *chain(*written().values())]
     return [source for source in every if source.passes]
 
 
@@ -133,24 +134,30 @@ def _answering(public: Public) -> Iterator[Source]:
         yield Source(f"{name}, relevance", passes, list(pairwise(rows)), claims.relevance)
 
 
-def _siding(public: Public) -> Iterator[Source]:
+def _siding(name: str, passes: float, rows: list[Row]) -> Source:
     """Nine in ten of VAST's neutral rows pair a post with a topic from elsewhere."""
-    for name, passes in (_STANCES | {"written posts": _POSTS}).items():
-        rows = public(name) if name in _STANCES else _shuffled(stances.posts())
-        rows = [row for row in rows if not stances.is_held_out(row)]
-        is_off_topic = True if name == "vast_train" else None
-        yield Source(name, passes, rows, partial(stances.stance, others=rows, neutral_is_off_topic=is_off_topic))
+    rows, is_off_topic = [row for row in rows if not stances.is_held_out(row)], name == "vast_train" or None
+    return Source(name, passes, rows, partial(stances.stance, others=rows, neutral_is_off_topic=is_off_topic))
 
 
-def written() -> Iterator[Source]:
+def written() -> dict[str, list[Source]]:
+    """The sources that ship, by job."""
+
     def items(names: str, kinds: str) -> list[records.Item]:
         return _shuffled(records.items(*names.split(), kinds=kinds))
 
-    others = sorted({each for item in items("support traps", "R") for each in item.passages if len(each) < 300})
-    for names, passes in _WRITTEN_REPLIES.items():
-        yield Source(f"written replies: {names}", passes, items(names, "R"), partial(records.reply, others=others))
-    others = sorted({each for item in items("prose cited", "R") for each in item.passages if len(each) < 900})
+    def passages(names: str, longest: int) -> list[str]:
+        return sorted({each for item in items(names, "R") for each in item.passages if len(each) < longest})
+
+    reply = partial(records.reply, others=passages("support traps", 300))
+    question = partial(records.question, others=passages("prose cited", 900))
+    replies = [Source(f"written replies: {each}", n, items(each, "R"), reply) for each, n in _WRITTEN_REPLIES.items()]
+    asked = []
     for names, (asking, checking) in _WRITTEN_QUESTIONS.items():
-        asked = partial(records.question, others=others)
-        yield Source(f"written questions: {names}", asking, items(names, "ACLMOSUVWY"), asked)
-        yield Source(f"written short answers: {names}", checking, items(names, "AMOWY"), records.short_answer)
+        asked.append(Source(f"written questions: {names}", asking, items(names, "ACLMOSUVWY"), question))
+        replies.append(Source(f"written short answers: {names}", checking, items(names, "AMOWY"), records.short_answer))
+    return {
+        "verify": replies,
+        "answer": asked,
+        "stance": [_siding("written posts", _POSTS, _shuffled(stances.posts()))],
+    }

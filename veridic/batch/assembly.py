@@ -85,7 +85,7 @@ class Assembly:
         if student and not student.outdated:
             learned = {name: student.prompts.get(name, own) for name, own in stages_of(self.program).items()}
             apply(learned, student.calibration, self.program, self.settings.adapter)
-        elif calibration and self.method.uses_readers(self.settings) and self.settings.calibrated:
+        elif calibration and self.method.uses_reader(self.settings) and self.settings.calibrated:
             names = (name for name in shipped_names() if name.startswith(f"{self.job.name}-{self.name}"))
             shipped = (read_artifact(SHIPPED / f"{name}.json") for name in names)
             if fitting := next((each for each in shipped if each.model.adapter == self.model.adapter), None):
@@ -97,8 +97,8 @@ class Assembly:
     def model(self) -> Model:
         """What runs, as a compiled program records it."""
         versions = {name: self.engine.identity.get(name) for name in ("revision", "adapter")}
-        if self.method.uses_readers(self.settings):
-            return Model(name=self.engine.name, runs="reader" if self.method.reader else "specialists", **versions)
+        if self.method.uses_reader(self.settings):
+            return Model(name=self.engine.name, runs="reader", **versions)
         named = (
             self.settings.model_copy(update={"model": self.engine.name}) if self.settings.base_url else self.settings
         )
@@ -122,16 +122,11 @@ class Assembly:
 
 def engine_of(method: Method, settings: Settings, lora: Lora | None) -> "Engine | Reader":
     """The model that `settings` names, or else the method's own."""
-    if not method.uses_readers(settings):
+    if not method.uses_reader(settings):
         return open_engine(settings, lora)
-    if method.reader:
-        from veridic.reader.reader import Reader
+    from veridic.reader.reader import Reader
 
-        return Reader(method.reader, settings, lora)
-
-    from veridic.models.specialists.panel import Panel
-
-    return Panel(method.specialists, settings, lora)
+    return Reader(str(method.reader), settings, lora)
 
 
 def fingerprint(program: dspy.Module, without: Collection[str] = ()) -> str:

@@ -32,8 +32,8 @@ def sides_of(job: Job, settings: Settings) -> tuple[Settings | None, Settings]:
     own = {name for name in _THE_READERS if not method.takes(name)}
     if settings.program is not None and open_program(settings.program).model.is_default:
         own.add("program")
-    folder, readers = Path(str(settings.adapter)).expanduser(), job.method("grounded").readers
-    if settings.adapter == NO_ADAPTER or (folder.is_dir() and any(map(Lora.read(folder).is_for, readers))):
+    folder, base = Path(str(settings.adapter)).expanduser(), str(job.method("grounded").reader)
+    if settings.adapter == NO_ADAPTER or (folder.is_dir() and Lora.read(folder).is_for(base)):
         own.add("adapter")
     given = settings.model_dump(include=_SHARED | _THE_READERS | own, exclude_unset=True)
     return Settings(method="grounded", **given), settings.model_copy(update=dict.fromkeys(own))

@@ -13,8 +13,8 @@ from veridic.settings import Settings
 
 _CHARACTERS_A_TOKEN = 4
 _WORDING, _REPLY = 150, 80  # Tokens of a call beside its row's, and of a reply that reasons.
-_BY_READER, _BY_SPECIALISTS = 1.3, 2.5  # How many times `grounded` takes in a row's text.
-# Tokens a second on two cores, without and with bf16 instructions: the readers, and the default chat model.
+_BY_READER = 1.3  # How many times `grounded` takes in a row's text.
+# Tokens a second on two cores, without and with bf16 instructions: the reader, and the default chat model.
 _READERS, _PROMPTS, _REPLIES = (150, 500), (30, 100), (10, 40)
 _SERVER_SECONDS = (1, 5)  # A guess, for one call.
 
@@ -37,7 +37,7 @@ def forecast(items: Iterable[Item], columns: Columns, name: str, method: Method,
     yield from (f"{count:,} cannot be run. The first: {message}" for message, count in faults.items())
     yield _costs(name, method, settings, runnable, tokens)
     if settings.repair:
-        rewrites = "" if method.uses_readers(settings) else ", and a call for each faulty sentence"
+        rewrites = "" if method.uses_reader(settings) else ", and a call for each faulty sentence"
         yield f"To repair an answer takes about two more readings by the reader{rewrites}. They are not counted here."
     yield "Cached calls and finished rows would cost nothing. Nothing was run."
 
@@ -45,8 +45,8 @@ def forecast(items: Iterable[Item], columns: Columns, name: str, method: Method,
 def _costs(name: str, method: Method, settings: Settings, results: int, tokens: int) -> str:
     calls = results * method.calls
     read, written = method.calls * tokens + calls * _WORDING, calls * (5 if name == "direct" else _REPLY)
-    if method.uses_readers(settings):
-        read, written, where = round((_BY_READER if method.reader else _BY_SPECIALISTS) * tokens), 0, "on two cores"
+    if method.uses_reader(settings):
+        read, written, where = round(_BY_READER * tokens), 0, "on two cores"
         seconds = [read / rate for rate in _READERS]
     elif settings.base_url or is_hosted(str(settings.model)):
         at_once = min(settings.concurrency or CONCURRENCY, calls or 1)

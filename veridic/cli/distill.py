@@ -10,7 +10,7 @@ from veridic.cli.options import MODEL_FLAGS, TEACHER_KEY_VARIABLE, Data, Force, 
 _SHARED = "device precision encoding map sheet temperature max_tokens thinking_tokens constrained seed cache"
 _SHARED += " concurrency timeout"
 _TEACHER = "gold, for the rows' labels; grounded; a chat model; or a .jsonl file of traces. Default: gold."
-_STUDENT = "A chat model, or a reader of grounded. Default: the method's own."
+_STUDENT = "A chat model. Default: the reader."
 _METHOD = "The student's. Default: grounded; with a chat --student, direct."
 _NOISE = "Who makes noisy rows: teacher, code or none. Default: a chat teacher, or else code."
 _STAGE = "Run only noise, traces, filter, train or compare. It repeats."
@@ -48,7 +48,7 @@ def distill(
     learning_rate: Annotated[float, Option(min=1e-9, metavar="RATE", help="At its peak.")] = 2e-4,
     batch: Annotated[int, _count("Examples in a step.")] = 4,
     rank: Annotated[int, _count("Of a new adapter.")] = 16,
-    layers: Annotated[int | None, _count("A new adapter takes only the top N, which is faster.")] = None,
+    layers: Annotated[int | None, _count("Train only the top N, which is faster.")] = None,
     max_length: Annotated[int, _count("Tokens of a prompt, and of a reply. Longer examples are dropped.")] = 2048,
     grpo_steps: Annotated[int, _count("Of GRPO, after the supervised training.", 0)] = 0,
     limit: Annotated[int | None, _count("Use a sample of N rows.")] = None,

@@ -33,7 +33,7 @@ def show_calls(trials: Sequence[Trial]) -> int:
     calls = [trial.size * trial.job.method(trial.method).calls for trial in trials]
     for trial, count in zip(trials, calls, strict=True):
         print(printable(f"{trial.benchmark.name:26}{trial.name:26}{trial.size:>8,}{count:>12,}"))
-    bound = "About" if any(trial.job.method(trial.method).readers for trial in trials) else "At most"
+    bound = "About" if any(trial.job.method(trial.method).reader for trial in trials) else "At most"
     print(f"{bound} {sum(calls):,} calls in all, counting any that are cached. Nothing was run.")
     return 0
 

@@ -62,7 +62,8 @@ def show_student(student: Student, output: Path, as_json: bool) -> None:
             _show_table(systems)
             print("", *gain_in_words(student), sep="\n")
     if any(gain.value <= 0 for gain in student.scores.get(GAIN, {}).values()):
-        say("Warning: On the rows kept aside, the student is no better than its base.")
+        say(f"Wrote {output}. Warning: On the rows kept aside, the student is no better than its base.")
+        return
     here, *served = commands(student, output)
     say(f"Wrote {output}. Use it with: {here}")
     if served:

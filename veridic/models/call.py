@@ -1,12 +1,11 @@
 """A request and its reply as the engines see them, and their DSPy forms."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Self
 
-from dspy.lm15 import DataPart, Message, Request, Response, TextPart, ThinkingPart, Usage
+from dspy.lm15 import Message, Request, Response, TextPart, ThinkingPart, Usage
 from pydantic import BaseModel, Field
 
 from veridic.digests import digest
@@ -39,14 +38,10 @@ class Call(BaseModel):
     form: list[Slot] = []
     draw: str | None = None  # Tells apart the samples of one prompt, so that votes stay votes.
     seed: int | None = None
-    stage: str | None = None  # For a specialist, whose one message is this stage's inputs as JSON.
 
     @classmethod
     def of(cls, request: Request, seed: int | None) -> Self:
-        config, extensions = request.config, request.config.extensions or {}
-        if stage := extensions.get("stage"):
-            (inputs,) = [part.value for part in request.messages[-1].parts if isinstance(part, DataPart)]
-            return cls(messages=[{"role": "user", "content": json.dumps(inputs, sort_keys=True)}], stage=stage)
+        config = request.config
         messages = [{"role": "system", "content": request.system}] if request.system else []
         for message in request.messages:
             if not all(isinstance(part, TextPart) for part in message.parts):
@@ -65,7 +60,7 @@ class Call(BaseModel):
 
     def own_seed(self) -> int | None:
         """The run's seed, made particular to this sample: with one seed for all, every vote would be the same."""
-        return None if self.seed is None else int(digest(self.model_dump(mode="json", exclude={"stage"}))[:7], 16)
+        return None if self.seed is None else int(digest(self.model_dump(mode="json"))[:7], 16)
 
 
 class Reply(BaseModel):

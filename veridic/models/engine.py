@@ -33,7 +33,6 @@ class Engine(ABC):
     window: int | None = None  # In tokens. A server does not say.
     constrained = False  # Whether a reply is held to its form.
     bounded = False  # Whether a reply's fields are ended at their bounds, and so never cut off.
-    reads_data = False  # Whether it takes a stage's inputs as they are, in place of a prompt.
     loading_seconds = 0.0  # Spent on set-up during the first call, which is no part of a row's time.
 
     def __init__(self, settings: Settings, usual_concurrency: int = CONCURRENCY) -> None:

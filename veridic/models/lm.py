@@ -25,7 +25,7 @@ class ChatModel(dspy.LM):
         # DSPy draws conclusions from a model's name, such as refusing gpt-5 a small max_tokens; a hash invites none.
         name = f"veridic/{digest(engine.identity)[:16]}"
         super().__init__(name, "chat", engine=engine, cache=False, num_retries=RETRIES, **sampling)
-        self.reads_data, self.constrained = engine.reads_data, engine.constrained
+        self.constrained = engine.constrained
 
     def __call__(self, prompt: Request | str | None = None, *, rollout_id: Any = None, **options: Any) -> Any:
         draw = str(self.kwargs.get("rollout_id") if rollout_id is None else rollout_id)  # DSPy keeps it from engines.

@@ -6,7 +6,7 @@ from typing import Any
 import dspy
 from cachetools.func import lru_cache
 from dspy.adapters.base import Prompt
-from dspy.lm15 import Config, DataPart, Message, Request, Response, TextPart, ThinkingPart
+from dspy.lm15 import Message, Response, TextPart, ThinkingPart
 from dspy.utils.exceptions import AdapterParseError
 from pydantic import TypeAdapter, ValidationError
 
@@ -18,7 +18,6 @@ from veridic.models.prompts.markup import escape, unescape
 from veridic.models.prompts.parsing import Unreadable, read_reply
 from veridic.models.prompts.phrasing import phrasing_of
 from veridic.models.prompts.rendering import render_form, render_inputs, render_reply, render_value
-from veridic.models.specialists.kinds import stage_key
 
 SignatureType = type[dspy.Signature]
 
@@ -88,15 +87,8 @@ class CompactAdapter(dspy.ChatAdapter):
         demos: list[dict[str, Any]],
         inputs: dict[str, Any],
     ) -> list[dict[str, Any]]:
-        if not (isinstance(lm, ChatModel) and lm.reads_data):
-            with setting(FORM, _whole_form(signature)):
-                return list(super().__call__(lm, lm_kwargs, signature, demos, inputs))
-        # A specialist has wording of its own, and no use for instructions or demos.
-        data = DataPart({name: inputs[name] for name in signature.input_fields})
-        config = Config(extensions={"stage": stage_key(signature)})
-        response = lm(Request(model=lm.model, messages=(Message(role="user", parts=(data,)),), config=config))
-        (field,) = signature.output_fields
-        return [{field: response.text or "", "scores": response.provider_data["scores"]}]
+        with setting(FORM, _whole_form(signature)):
+            return list(super().__call__(lm, lm_kwargs, signature, demos, inputs))
 
     async def acall(self, lm: dspy.BaseLM, *arguments: Any, **named: Any) -> list[dict[str, Any]]:
         if isinstance(lm, ChatModel):

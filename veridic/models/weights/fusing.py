@@ -12,10 +12,6 @@ _TOGETHER = (
     (".q_proj", ".k_proj", ".v_proj"),
     (".gate_proj", ".up_proj"),
     (".query_proj", ".key_proj", ".value_proj"),
-    (".query", ".key", ".value"),
-    (".SelfAttention.q", ".SelfAttention.k", ".SelfAttention.v"),
-    (".EncDecAttention.k", ".EncDecAttention.v"),
-    (".wi_0", ".wi_1"),
 )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,8 +19,6 @@ class Lora:
     folder: Path
     base: str
     revision: str  # A hash of the files. It keeps this adapter's cached replies apart from any other's.
-    # The stages that it was trained for. Empty means every stage that its base model runs.
-    stages: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -49,9 +47,6 @@ class Lora:
         ours, theirs = self.base, model.removeprefix("hf:")
         in_folder = Path(ours).is_absolute() or Path(theirs).expanduser().is_dir()
         return ours == theirs or (in_folder and Path(ours).name == Path(theirs).resolve().name)
-
-    def serves(self, stage: str, model: str) -> bool:
-        return self.is_for(model) and (stage in self.stages or not self.stages)
 
     def wrapped(self, model: Any, *, trainable: bool = False) -> Any:
         """`model` as a `PeftModel`, with all of the adapter's weights or not at all."""

@@ -1,1 +1,0 @@
-"""Small local models that each do one narrow kind of reading, behind the same contract as a chat model."""
