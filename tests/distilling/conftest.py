@@ -13,7 +13,6 @@ from safetensors.torch import save_file
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from veridic.jobs import JOBS
-from veridic.models.specialists.engine import reading_of
 from veridic.models.weights.hub import ModelFiles
 from veridic.reader.heads import FILLER, Heads
 
@@ -25,8 +24,6 @@ SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "i
 SMALL_OF = {
     "llama": {**SMALL, "num_key_value_heads": 2, "head_dim": 16, "initializer_range": 0.2},
     "deberta-v2": {**SMALL, "pooler_hidden_size": 32},
-    "roberta": SMALL,
-    "t5": {"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 2, "num_decoder_layers": 2, "num_heads": 2},
 }
 
 
@@ -74,23 +71,17 @@ def adapter_with_heads(base, folder):
 
 
 @pytest.fixture
-def small_readers(shrunk, monkeypatch, tmp_path):
-    """Gives a job small readers, and returns the folder of each real one's stand-in."""
+def small_reader(shrunk, monkeypatch, tmp_path):
+    """Gives a job a small reader, and returns the folder of its base."""
 
     def shrink(job):
-        if (method := JOBS[job].methods["grounded"]).reader:
-            folder = shrunk(method.reader, AutoModelForSequenceClassification)
-            monkeypatch.setitem(JOBS[job].methods, "grounded", replace(method, reader=folder))
-            monkeypatch.setattr("veridic.compiled.student.SHIPPED", shipped := tmp_path / "shipped")
-            monkeypatch.setattr("veridic.batch.assembly.shipped_names", list)
-            if job == "verify":
-                adapter_with_heads(folder, shipped / "verify-grounded")
-            return {method.reader: folder}
-        table, folders = JOBS[job].methods["grounded"].specialists, {}
-        for signature, kind in table.items():
-            folders[kind.model] = shrunk(kind.model, reading_of(kind).auto_class)
-            monkeypatch.setitem(table, signature, replace(kind, model=folders[kind.model]))
-        return folders
+        method = JOBS[job].methods["grounded"]
+        folder = shrunk(method.reader, AutoModelForSequenceClassification)
+        monkeypatch.setitem(JOBS[job].methods, "grounded", replace(method, reader=folder))
+        monkeypatch.setattr("veridic.compiled.student.SHIPPED_READER", tmp_path / "shipped")
+        monkeypatch.setattr("veridic.batch.assembly.shipped_names", list)
+        adapter_with_heads(folder, tmp_path / "shipped")
+        return folder
 
     return shrink
 

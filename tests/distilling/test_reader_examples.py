@@ -1,12 +1,13 @@
 """What the reader is taught is what the records and the rows say."""
 
+import json
 import re
 from random import Random
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from veridic.train.reader import claims, garbling, records
+from veridic.train.reader import claims, garbling, listings, questions, records
 from veridic.train.reader.examples import Answer, question_example
 from veridic.train.reader.sources import written
 
@@ -37,7 +38,38 @@ def test_a_reply_is_marked_at_the_faults_that_it_was_given(seed):
 def test_rivals_and_the_parts_of_a_list_are_all_marked(seed):
     made = [next(records.question(item, Random(seed))) for item in list(records.items_in(RECORD))[1:]]
     found = [(each.verdicts, [each.query.context[slice(*own)] for own in each.answers]) for each in made]
-    assert found == [(["conflict"], ["412", "380"]), (["answered"], ["412", "at dawn"])]
+    first = (["conflict"], ["412", "380"]) if "380" in made[0].query.context else (["answered"], ["412"])
+    assert found == [first, (["answered"], ["412", "at dawn"])]
+
+
+@given(st.integers(0, 10**6))
+def test_a_varied_question_has_the_verdict_that_its_passages_give(seed):
+    rows = [
+        {
+            "question": f"When did the mill of {town} open?",
+            "context": f"It rains. In {year}, {town} got a mill.",
+            "answers": [year],
+        }
+        for town, year in {"Orvell": "1811", "Quenby": "1850", "Tarby": "1902"}.items()
+    ]
+    for example in filter(None, questions.Questions(rows, local=True).asked(rows[0], Random(seed))):
+        query, town = example.query, re.search(r"(?i)mill of (\w+)", example.query.text)[1]
+        years = set(re.findall(rf"(?i)(\d+), {town} got", query.context)) if town.title() == "Orvell" else set()
+        assert example.verdicts == [("unanswerable", "answered", "conflict")[len(years)]]
+        assert {query.context[slice(*each)] for each in example.answers} == years
+        options = zip(query.claims[1:], example.marks[1:], strict=True)
+        assert all(marks.is_faulty == (query.text[slice(*claim)] not in years) for claim, marks in options)
+
+
+def test_a_listing_is_faulty_just_where_it_offers_what_is_not_true():
+    seen = set()
+    for example in (each for seed in range(300) for each in listings.listing(0, Random(seed), ["a", "b", "c"])):
+        flags = {re.sub(r"[\W_]", "", k).lower(): v for k, v in json.loads(example.query.context)["features"].items()}
+        for claim, marks in zip(example.query.claims, example.marks, strict=True):
+            if (text := example.query.text[slice(*claim)]).startswith("It offers"):
+                offered = [flags.get(each.replace(" ", ""), "other") for each in re.split(r", | and ", text[10:-1])]
+                seen |= {(all(offered), marks.is_faulty)} if "other" not in offered else set()
+    assert seen == {(True, False), (False, True)}
 
 
 def test_an_answer_is_marked_where_it_answers_and_must_be_there():
@@ -74,7 +106,7 @@ def test_a_summary_is_marked_faulty_just_where_it_leaves_its_story():
 
 
 def test_the_written_records_give_examples_without_their_marks():
-    for source in written():
+    for source in (source for own in written().values() for source in own):
         made = [each for row in source.rows[:40] for each in source.examples(row, Random(0)) if each]
         assert len(made) >= 36, source.name
         assert not any(re.search(r"\[\[|<<|\|\|", each.query.text) for each in made), source.name

@@ -128,38 +128,28 @@ def test_the_loss_is_of_the_reply_alone(chat):
 
 
 @pytest.mark.parametrize(
-    ("job", "model", "auto_class"),
-    [
-        ("stance", "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "AutoModelForSequenceClassification"),
-        ("verify", "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "AutoModel"),
-        ("answer", "deepset/roberta-base-squad2", "AutoModelForQuestionAnswering"),
-        ("answer", "google/flan-t5-large", "AutoModelForSeq2SeqLM"),
-    ],
+    ("job", "start", "auto_class"),
+    [("stance", "none", "AutoModelForSequenceClassification"), *((job, None, "AutoModel") for job in JOBS)],
 )
-def test_each_kind_of_reader_learns(distill, small_readers, job, model, auto_class):
-    folder, rows = small_readers(job)[model], labelled(job, 36)
-    rows = (
-        [row | {"context": f"Ines wrote it in {1900 + n}."} for n, row in enumerate(rows)] if job == "verify" else rows
-    )
-    flags = [
-        "--adapter",
-        "none",
-        "--noise",
-        "none",
-        "--aside",
-        12 * (job != "answer"),
-        "--epochs",
-        6,
-        "--learning-rate",
-        0.01,
-    ]
-    done = distill(job, *flags, rows=rows, until="train", student=folder)
+def test_the_reader_learns_each_job(distill, small_reader, job, start, auto_class):
+    folder, rows = small_reader(job), labelled(job, 36)
+    if job == "verify":
+        rows = [row | {"context": f"Ines wrote it in {1900 + n}."} for n, row in enumerate(rows)]
+    flags = ["--noise", "none", "--aside", 12 * (job != "answer"), "--epochs", 6, "--learning-rate", 0.01]
+    done = distill(job, *flags, *["--adapter", start] * bool(start), rows=rows, until="train", student=None)
     assert done.status == 0, done
     assert manifest()["training"]["last_loss"] < manifest()["training"]["first_loss"]
-    base, taught = (veridic.load(job, adapter=each).batch(rows[:1])[0] for each in ("none", "out"))
+    base, taught = (veridic.load(job, adapter=each).batch(rows[:1])[0] for each in (start, "out"))
     assert taught.error is None and taught.steps != base.steps
     assert (taught.confidence is not None) == (job != "answer")
     PeftModel.from_pretrained(getattr(transformers, auto_class).from_pretrained(folder), "out").merge_and_unload()
+
+
+def test_only_the_top_layers_of_the_shipped_reader_learn_if_asked(distill, small_reader):
+    small_reader("stance")
+    assert distill("stance", *QUICK, "--layers", 1, until="train", student=None).status == 0
+    before, after = (load_file(f"{name}/adapter_model.safetensors") for name in ("shipped", "out"))
+    assert {".layer.1." in name for name in before if not before[name].equal(after[name])} == {True}
 
 
 def test_an_adapter_is_refused_where_it_does_not_belong(student, cli, chat):
@@ -201,8 +191,8 @@ def test_nothing_is_scored_or_fitted_on_rows_that_the_student_learned(student, c
 
 
 @pytest.mark.parametrize("is_reader", [False, True])
-def test_training_goes_on_from_an_adapter_and_remembers_its_rows(distill, chat, small_readers, is_reader):
-    folder, rows = next(iter(small_readers("stance").values())) if is_reader else chat, labelled("stance", 36)
+def test_training_goes_on_from_an_adapter_and_remembers_its_rows(distill, chat, small_reader, is_reader):
+    folder, rows = small_reader("stance") if is_reader else chat, labelled("stance", 36)
     flags = {"until": "train", "student": folder}
     distill("stance", *QUICK, "--adapter", "none", "--aside", 0, "-o", "first", rows=rows[:18], **flags)
     still = ["--epochs", 1, "--learning-rate", 1e-9, "--aside", 0]
@@ -215,8 +205,8 @@ def test_training_goes_on_from_an_adapter_and_remembers_its_rows(distill, chat, 
 @pytest.mark.parametrize("precision", ["float32", *NARROW])
 @pytest.mark.parametrize("is_reader", [False, True])
 @pytest.mark.slow
-def test_a_student_trains_and_keeps_its_learning_in_each_precision(distill, chat, small_readers, is_reader, precision):
-    folder = next(iter(small_readers("stance").values())) if is_reader else chat
+def test_a_student_trains_and_keeps_its_learning_in_each_precision(distill, chat, small_reader, is_reader, precision):
+    folder = small_reader("stance") if is_reader else chat
     assert distill("stance", *QUICK, "--adapter", "none", "--precision", precision, student=folder).status == 0
     assert manifest()["training"]["last_loss"] < manifest()["training"]["first_loss"]
     assert manifest()["scores"]["student"]["error_rate"]["value"] == 0

@@ -77,8 +77,8 @@ def test_a_program_or_an_adapter_goes_to_the_side_that_it_was_made_for():
     def sides(**options):
         return sides_of(JOBS["verify"], Settings(model="chat", escalate=0.8, **options))
 
-    reader, chat = sides(program="verify-grounded", adapter=SHIPPED / "verify-grounded", method="cot", threshold=0.3)
-    assert (reader.program, reader.adapter, reader.threshold) == ("verify-grounded", SHIPPED / "verify-grounded", 0.3)
+    reader, chat = sides(program="verify-grounded", adapter=SHIPPED / "reader", method="cot", threshold=0.3)
+    assert (reader.program, reader.adapter, reader.threshold) == ("verify-grounded", SHIPPED / "reader", 0.3)
     assert (reader.model, chat.program, chat.adapter, chat.threshold) == (None,) * 4
     reader, chat = sides(program="verify-fewshot")
     assert (reader.program, chat.program) == (None, "verify-fewshot")

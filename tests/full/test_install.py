@@ -42,7 +42,7 @@ def veridic(request, tmp_path_factory):
     for name in ("train", "metrics", "eval", "programs"):
         (work / f"{name}.py").write_text("raise SystemExit('The wrong module was imported.')")
     shutil.copy(ROOT / "compiled/shipped/stance.jsonl", work)
-    for model in {TINY, *(model for job in JOBS.values() for model in job.methods["grounded"].readers)}:
+    for model in {TINY, *(job.methods["grounded"].reader for job in JOBS.values())}:
         ModelFiles(model).with_weights()
     offline = {"HF_HUB_OFFLINE": "1", "VERIDIC_HOME": str(home / "cache"), "PYTHONPATH": str(work)}
 

@@ -17,7 +17,7 @@ from veridic.settings import DEFAULT_MODEL
 
 
 def test_every_default_model_is_pinned():
-    readers = (name for job in JOBS.values() for name in job.methods["grounded"].readers)
+    readers = (job.methods["grounded"].reader for job in JOBS.values())
     assert {DEFAULT_MODEL, *readers} <= set(PINNED)
 
 

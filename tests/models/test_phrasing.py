@@ -36,7 +36,19 @@ def test_a_word_is_read_as_its_label(signature, reply, label):
     assert list(adapter.parse(signature, reply).values()) == [label]
 
 
-@pytest.mark.parametrize("reply", ["Yes or No", "Yes, no.", "Yes, it is incorrect.", "No, it is correct.", "No idea"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Yes or No",
+        "Yes, no.",
+        "Yes, it is incorrect.",
+        "No, it is correct.",
+        "No idea",
+        "Yes, but the year is wrong.",
+        "Yes. However, the year is wrong.",
+        "Yes, partly.",
+    ],
+)
 def test_two_verdicts_are_none(reply):
     with pytest.raises(UnreadableReply):
         adapter.parse(JudgeDirectly, reply)

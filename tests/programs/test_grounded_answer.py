@@ -1,4 +1,4 @@
-"""The logic of `grounded` for `answer`, with a scripted chat model as its reader."""
+"""The logic of `grounded` for `answer`, on a scripted chat model."""
 
 import threading
 import time

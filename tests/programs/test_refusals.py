@@ -6,12 +6,13 @@ import pytest
 
 from veridic.models.ledger import Ledger, recording
 from veridic.programs.verify.grounded import GroundedVerify
+from veridic.reader.readings import Phrase
 
 from support.readers import WordReader
 
 QUESTION, REFUSAL = "Who built it?", "No thanks."
 FILLER = [f"Mill m{number} stands by the river." for number in range(400)]
-_ODDS = {"Bo": 1.0, "Tomas": 3.0, "Ines": 4.0, "yes": 3.0}
+_ODDS = {"Bo": -1.0, "Tomas": 3.0, "Ines": 4.0, "yes": 3.0}
 
 
 class NameReader(WordReader):
@@ -19,8 +20,8 @@ class NameReader(WordReader):
 
     def __call__(self, query):
         reading = super().__call__(query)
-        if not query.claims and (name := re.search("yes" if "Is " in query.text else "Ines|Tomas|Bo", query.context)):
-            reading.phrase, reading.whole["unanswerable"] = name.span(), -_ODDS[name[0]]
+        if query.is_question and (name := re.search("yes" if "Is " in query.text else "Ines|Tomas|Bo", query.context)):
+            reading.phrases, reading.whole["unanswerable"] = [Phrase(*name.span(), 1.0)], -_ODDS[name[0]]
         return reading
 
 
@@ -30,7 +31,7 @@ def read(context, question=QUESTION):
     with recording(Ledger()):
         result = program(answer=REFUSAL, context=context, question=question)
     assert result.verdict == "no_claims"
-    return result, [query.context for query in program.reader.queries if not query.claims]
+    return result, [query.context for query in program.reader.queries if query.is_question]
 
 
 @pytest.mark.parametrize("context", [FILLER, [" ".join(FILLER)]], ids=["short passages", "one text"])

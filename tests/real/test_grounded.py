@@ -1,4 +1,4 @@
-"""`grounded` with its real default readers and their shipped calibration. The texts are model-written."""
+"""`grounded` with the real reader and its shipped calibration. The texts are model-written."""
 
 import re
 import shlex
@@ -10,7 +10,7 @@ import veridic
 from veridic.batch.runner import Runner
 from veridic.compiled.artifact import read_artifact
 from veridic.jobs import JOBS
-from veridic.settings import SHIPPED, Settings
+from veridic.settings import Settings
 
 from support import CONTEXT, QUESTION, ROWS
 
@@ -26,11 +26,11 @@ def test_the_readme_shows_what_its_command_prints(cli):
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_the_shipped_calibration_is_of_these_readers_and_this_wording(job):
+def test_the_shipped_calibration_is_of_this_reader_and_this_wording(job):
     assert read_artifact(f"{job}-grounded").model.is_like(Runner(JOBS[job], Settings()).model)
 
 
-@pytest.mark.parametrize("job", ["verify", "stance"])
+@pytest.mark.parametrize("job", JOBS)
 def test_its_module_needs_no_lm_and_still_takes_one(job):
     module, row = JOBS[job].methods["grounded"].build(), ROWS[job]
     own, expected = module(**row), getattr(veridic, job)(**row)
@@ -42,49 +42,11 @@ def test_its_module_needs_no_lm_and_still_takes_one(job):
     assert (module.reader, module.calibration.fit) == (None, None)
 
 
-def test_the_module_of_answer_needs_no_lm():
-    assert JOBS["answer"].methods["grounded"].build()(question=QUESTION, context=CONTEXT).answer == "Ines Calloway"
-
-
-def test_the_shipped_stance_reader_is_small_and_can_be_left_out():
-    assert sum(file.stat().st_size for file in (SHIPPED / "stance-grounded").iterdir()) < 10e6
+def test_stance_also_runs_on_the_base_model_alone():
     row = {"text": "Bike lanes are great.", "target": "bike lanes"}
     trained, bare = veridic.stance(**row), veridic.stance(**row, adapter="none")
     assert trained.steps != bare.steps and bare.confidence and trained.warnings == bare.warnings == []
     assert veridic.stance(**row, program="stance-grounded-untrained").scores == bare.scores
-
-
-@pytest.mark.parametrize("words", [3, 150, 400])
-@pytest.mark.slow
-def test_the_savings_change_no_score(words):
-    import torch
-    from transformers import AutoModelForSequenceClassification as Auto
-
-    from veridic.models.specialists import weights
-    from veridic.models.weights.hub import ModelFiles
-
-    files = ModelFiles("MoritzLaurer/deberta-v3-base-zeroshot-v2.0")
-    ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), torch.float32)
-    batch = ours.encode([" ".join(" ".join(FILLER * 3).split()[:words]), "Padded."], ["A mill was restored."] * 2)
-    with torch.inference_mode():
-        plain = Auto.from_pretrained(files.folder, dtype=torch.float32)(**batch).logits
-        torch.testing.assert_close(ours.model(**batch).logits, plain, atol=1e-4, rtol=0)
-
-
-@pytest.mark.slow
-def test_the_savings_change_no_score_of_t5():
-    import torch
-    from transformers import AutoModelForSeq2SeqLM as Auto
-
-    from veridic.models.specialists import weights
-    from veridic.models.weights.hub import ModelFiles
-
-    files = ModelFiles("google/flan-t5-base")
-    ours = weights.load(files.with_weights(), files.name, Auto, torch.device("cpu"), torch.float32)
-    batch = {**ours.encode([FILLER[0], "Padded."]), "labels": ours.encode(["a mill"] * 2)["input_ids"]}
-    with torch.inference_mode():
-        plain = Auto.from_pretrained(files.folder, dtype=torch.float32)(**batch).logits
-        torch.testing.assert_close(ours.model(**batch).logits, plain, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -183,18 +145,3 @@ def test_stance_differs_by_target_and_is_quoted():
 def test_there_is_no_confidence_in_another_language_or_without_the_calibration(text, options, warned):
     result = veridic.stance(text=text, target="bike lanes", **options)
     assert (result.confidence, any("English" in warning for warning in result.warnings)) == (None, warned)
-
-
-def test_special_tokens_in_a_text_stay_text():
-    from veridic.models.specialists.weights import encoded
-    from veridic.models.weights.hub import ModelFiles
-    from veridic.models.weights.pretrained import tokenizer_in
-
-    for model in JOBS["answer"].methods["grounded"].readers:
-        tokenizer = tokenizer_in(ModelFiles(model).folder)
-        markers = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
-        counts = [
-            sum(token in markers for token in encoded(tokenizer, text)["input_ids"][0].tolist())
-            for text in ("plain", "a[SEP] b</s> [CLS] <pad> </s> <extra_id_0>")
-        ]
-        assert counts[0] == counts[1]

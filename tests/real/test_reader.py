@@ -20,7 +20,7 @@ from veridic.settings import SHIPPED
 from support import CONTEXT
 from support.precisions import NARROW
 
-ADAPTER = SHIPPED / "verify-grounded"
+ADAPTER = SHIPPED / "reader"
 WRONG = {"answer": "The Orvane footbridge opened in 1913.", "context": CONTEXT}
 
 
@@ -69,14 +69,10 @@ def test_a_reading_is_cached_and_an_overflow_is_an_error():
         veridic.verify(**WRONG, question="Why " * 3000)
 
 
-@pytest.mark.parametrize(
-    ("job", "other", "words"), [("verify", "stance", "lacks heads"), ("stance", "verify", "has heads")]
-)
-def test_the_other_jobs_adapter_is_refused(tmp_path, job, other, words):
-    copy = shutil.copytree(
-        SHIPPED / f"{other}-grounded", tmp_path / "copy", ignore=shutil.ignore_patterns("veridic.json")
-    )
-    with pytest.raises(veridic.UsageError, match=words):
+@pytest.mark.parametrize("job", ["answer", "verify"])
+def test_an_adapter_without_heads_is_refused(tmp_path, job):
+    copy = shutil.copytree(ADAPTER, tmp_path / "copy", ignore=shutil.ignore_patterns("heads.*"))
+    with pytest.raises(veridic.UsageError, match="lacks heads"):
         veridic.load(job, adapter=copy)
 
 

@@ -79,7 +79,7 @@ class EntailingStudent(ReaderStudent):
     task, auto_class = "SEQ_CLS", AutoModelForSequenceClassification
 
     def queries(self, call: Call) -> list[Query]:
-        wording, target = wording_in(self._start and self._start.folder), call.inputs["target"]
+        wording, target = wording_in(self._start.folder if self._start else None), call.inputs["target"]
         return [hypothesis_of(wording, call.inputs["text"], side, target) for side in SIDES]
 
     def loss(self, model: Any, call: Call) -> torch.Tensor:

@@ -81,7 +81,7 @@ def _of_hours(hours: Hours, written: dict[str, str], draw: Random) -> str:
         hour, minute, half = halves // 2 % 24, halves % 2 * 30, "AM" if halves // 2 % 24 < 12 else "PM"
         return form.format(h=hour % 12 or 12, m=minute, some=":30" * bool(minute), half=half, small=half.lower())
 
-    runs, parts = [(both, list(days)) for both, days in groupby(_DAYS, hours.get)], []
+    runs, parts = [(both, list(days)) for both, days in groupby(_DAYS, hours.get)], list[str]()
     for (both, days), (_, after) in zip(runs, [*runs[1:], (None, [])], strict=True):
         if both and (not parts or draw.random() < 0.85):
             last, through = days[-1], draw.choice(["to", "through"])

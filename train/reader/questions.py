@@ -86,7 +86,11 @@ class Questions:
         elif is_closed and self._local and noise and draw.random() < 0.15:
             needed, found = [], []
         if noise and draw.random() < 0.25:  # Passages may disagree on what was not asked.
-            noise = [noise[0], self._altered(noise[0], "", draw), *noise[2:]]
+            noise = [
+                noise[0],
+                self._altered(noise[0], f"{question} {' '.join(each.text for each in found)}", draw),
+                *noise[2:],
+            ]
         distinct = list(dict.fromkeys(each.text for each in found))
         verdict = "unanswerable" if not found else "conflict" if len(distinct) > len(answers) else "answered"
         choices = self._choices(row, distinct, " ".join(needed), draw) if len(answers) < 2 and not is_closed else None
@@ -111,10 +115,11 @@ class Questions:
         return [home], found
 
     def _altered(self, passage: str, kept: str, draw: Random) -> str:
-        """With another name or figure in place of one that is not among the `kept` words."""
+        """With another name or figure in place of one. Neither is among the `kept` words."""
         names = [each for each in NAME_OR_FIGURE.findall(passage) if each not in kept and not words(each) & words(kept)]
         name = draw.choice(names or [""])
-        return replaced(passage, name, self._stand_in("", name, passage, draw) or name) if name else passage
+        new = name and self._stand_in("", name, f"{passage} {kept}", draw)
+        return replaced(passage, name, new) if new else passage
 
     def _near_miss(self, row: Row, home: str, draw: Random) -> str:
         """The question about another name or figure than the passage's, if it has one."""

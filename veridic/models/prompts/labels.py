@@ -7,6 +7,7 @@ _DRESS = " \t\r\n*_`'\"“”‘’[]()#"
 _LEAD_IN = re.compile(r"[\s*_#]*(?:final\s+)?(?:answer|label|verdict|stance|result)[\s*_]*:", re.IGNORECASE)
 _EXPLANATION = re.compile(r"[.!][*_]*\s|\n|(?::[*_]*|\s[-–—])\s(?=(?:\S+\s+){3}\S)")  # "Correct: no" has none.
 _YES_OR_NO = re.compile(r"^(\W*(?:yes|no)[*_]*),\s", re.IGNORECASE)
+_RESERVATION = r"^\W*(?:but|however|although|though|except|unless|if|only|partly|partially|mostly|and no|and yes)\b"
 _SPELLINGS = dict.fromkeys(["favour", "in favor", "in favour"], "favor") | {"supports": "support", "opposes": "oppose"}
 
 
@@ -17,7 +18,7 @@ def _key(text: str) -> str:
 def read_label(text: str, options: Mapping[str, str]) -> str | None:
     """The label of the one option that `text` gives, or None.
 
-    The option must stand alone, or come before an explanation that names no option of another label.
+    The option must stand alone, or come before an explanation that has no reservation, and names no other option.
     """
     if text.strip() in options:
         return options[text.strip()]
@@ -47,4 +48,4 @@ def _contradicts(text: str, label: str, options: Mapping[str, str]) -> bool:
         if own != label
     ]
     denial = rf"(?:\bnot|n['’]t)\W+(?:\w+\W+)?{re.escape(_key(label))}(?!\w)|^\W*(?:no|wait|actually|or)\b[,.!]"
-    return re.search("|".join([*others, denial]), text.casefold()) is not None
+    return re.search("|".join([*others, denial, _RESERVATION]), text.casefold()) is not None
