@@ -20,7 +20,7 @@ from veridic.types import Step
 if TYPE_CHECKING:
     from veridic.reader.reader import Reader
 
-SIGNALS = ("answers", "disagrees", "best", "second", "choices")
+SIGNALS = ("answers", "disagrees", "best", "bears", "rival", "choices")
 YES_OR_NO = ("yes", "no")
 
 WHOLE, _LAST, _CHOICES = 1100, 600, 400  # Tokens: of the context in one reading and in the last; of the options in one.
@@ -117,28 +117,40 @@ def by_reader(reader: "Reader", question: str, lines: Lines, choices: Sequence[s
     surest, found = max(read, key=lambda each: each.answers), list[Found]()
     for each in sorted((each for asked in read for each in asked.found), key=lambda each: -each.odds):
         if not any(
-            each.answer == k.answer or (not choices and is_rewording(each.answer, k.answer, question)) for k in found
+            each.answer == own.answer if choices else is_rewording(each.answer, own.answer, question) for own in found
         ):
             found.append(each)
-    best, second, *_ = *(max(each.odds, _FAINT) for each in found), _FAINT, _FAINT
-    values = surest.answers, surest.reading.odds([CONFLICT], ANSWERED), best, second, float(bool(choices))
-    steps = [
-        Step.model_validate({"stage": "readings", "answer": answer, "quote": quotes[0].text, "odds": odds})
-        for number, (answer, quotes, odds) in enumerate(found)
-        if number < 2 or odds > 0
-    ]
-    return Findings(
-        dict(zip(SIGNALS, values, strict=True)),
-        softmax({verdict: surest.reading.whole[verdict] for verdict in VERDICTS}),
-        _listed(found[:1] if choices else found, surest) if found else None,
-        _rivals(found),
-        steps,
-    )
-
-
-def _listed(found: Sequence[Found], asked: Asked) -> Quoted:
-    """The best phrase and every other that is likelier than not, in the context's order. Yes and no stand alone."""
+    odds = {"answers": surest.answers, "disagrees": surest.reading.odds([CONFLICT], ANSWERED)}
+    signals = dict.fromkeys(SIGNALS, _FAINT) | odds | {"choices": float(bool(choices))}
+    scores = softmax({verdict: surest.reading.whole[verdict] for verdict in VERDICTS})
+    if not found:
+        return Findings(signals, scores)
     best, *others = found
+    rival = next((each for each in others if _can_rival(each, best)), None)
+    own = {
+        "best": best.odds,
+        "bears": surest.evidence(0).get(best.quotes[0], _FAINT),
+        "rival": rival.odds if rival else _FAINT,
+    }
+    steps = [
+        Step.model_validate(
+            {"stage": "readings", "answer": each.answer, "quote": each.quotes[0].text, "odds": each.odds}
+        )
+        for each in found
+        if each in (best, rival) or each.odds > 0
+    ]
+    signals |= {name: max(value, _FAINT) for name, value in own.items()}
+    answer = _listed(best, [] if choices else others, surest)
+    return Findings(signals, scores, answer, _sides(best, rival) if rival else [], steps)
+
+
+def _can_rival(other: Found, best: Found) -> bool:
+    """A doubtful phrase of the best one's own line is another reading of that line, and no disagreement."""
+    return other.quotes[0] != best.quotes[0] or other.odds > 0 or other.answer in YES_OR_NO
+
+
+def _listed(best: Found, others: Sequence[Found], asked: Asked) -> Quoted:
+    """With every other phrase that is likelier than not, in the context's order. Yes and no stand alone."""
     parts = [best, *(each for each in others if each.odds > 0 and not {best.answer, each.answer} & set(YES_OR_NO))]
     *first, last = (each.answer for each in sorted(parts, key=_place))
     links = [line for line in asked.quotes(0) if asked.evidence(0)[line] > 0]
@@ -150,10 +162,7 @@ def _place(found: Found) -> tuple[Span, int]:
     return found.quotes[0], found.quotes[0].text.find(found.answer)
 
 
-def _rivals(found: Sequence[Found]) -> list[Quoted]:
-    """Yes and no have the same evidence, so the second takes the next line of it."""
-    if len(found) < 2:
-        return []
-    first, second = found[:2]
-    quote = next((line for line in second.quotes if line != first.quotes[0]), second.quotes[0])
-    return [Quoted(first.answer, first.quotes[:1]), Quoted(second.answer, [quote])]
+def _sides(best: Found, rival: Found) -> list[Quoted]:
+    """Yes and no have the same evidence, so the rival takes the next line of it."""
+    quote = next((line for line in rival.quotes if line != best.quotes[0]), rival.quotes[0])
+    return [Quoted(best.answer, best.quotes[:1]), Quoted(rival.answer, [quote])]

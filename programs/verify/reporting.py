@@ -9,7 +9,7 @@ from veridic.types import Claim, Evidence, Fault, Finding
 
 # A finding takes in the words whose log-odds reach the floor and are within reach of the sentence's worst, and bridges
 # a gap of so many words. Chosen on the dev rows of `ragtruth`, whose faults are wide, and `markdown`.
-_FLOOR, _REACH, _GAP = -2.5, 3.5, 1
+_FLOOR, _REACH, _GAP = -2.0, 3.5, 1
 _MOST_QUOTES = 3
 _CORE = re.compile(r"(?:[-+$€£¥]+(?=\d))?[^\W_](?:.*[^\W_])?%?", re.DOTALL)  # Without the marks around it.
 

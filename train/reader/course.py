@@ -25,8 +25,8 @@ from veridic.train.reader.sources import Source
 _RUN = 12  # Texts that have so many words in a row in common are taken for the same.
 _CHUNK = 300  # Rows that a worker takes at a time.
 # A batch's tokens, the padding that one more example may add, and the batches of a step.
-_ON_CPU, _ON_GPU = (1000, 64, 3), (16_000, 2000, 1)
-_MOST_EXAMPLES = 160  # Of a batch.
+_ON_CPU, _ON_GPU = (1000, 64, 3), (30_000, 4000, 1)
+_MOST_EXAMPLES = 300  # Of a batch.
 
 
 class Lesson(NamedTuple):

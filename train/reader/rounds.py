@@ -56,7 +56,12 @@ def run(plan: Round, progress: Progress) -> History:
     """The same round goes on from its checkpoint, with the optimizer's state."""
     history, device = history_in(plan.start), pick_device(None)
     folders = {BASE: "", FAST_BASE: FAST} if plan.fast else {BASE: ""}
-    starts = {base: Lora.read(plan.start / folder) if plan.start else None for base, folder in folders.items()}
+    begun = {
+        base: plan.start / own
+        for base, own in folders.items()
+        if plan.start and (not own or (plan.start / own).is_dir())
+    }
+    starts = {base: Lora.read(begun[base]) if base in begun else None for base in folders}
     vocabulary, before = vocabulary_in(ModelFiles(BASE).folder), history.tokens
     workers = max(0, (os.cpu_count() or 0) - 2) if device.type == "cuda" else 0
     course = drawn(sources(plan.data / "reader"), plan.share, history, vocabulary, held_out(plan.data), workers)

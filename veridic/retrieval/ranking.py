@@ -1,6 +1,5 @@
 """Two rankings of passages, by meaning and by words, and their fusion. A ranking lists positions, best first."""
 
-import logging
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -39,9 +38,8 @@ class Bm25:
     """BM25 over words, less English stop words. A passage that shares no word with the query has no rank."""
 
     def __init__(self, texts: Sequence[str]) -> None:
-        import bm25s
+        from veridic.retrieval.tamed import bm25s
 
-        logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG on import.
         stop_words = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS)
         corpus = [[word for word in words(text) if word not in stop_words] for text in texts]
         self._vocabulary = frozenset(word for text in corpus for word in text)

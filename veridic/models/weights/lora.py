@@ -53,13 +53,17 @@ class Lora:
         from peft import PeftModel, get_peft_model_state_dict
         from safetensors import SafetensorError, safe_open
 
+        from veridic.models.embedded.hardware import is_out_of_memory
+
         try:
             with warnings.catch_warnings(action="ignore"), safe_open(self.folder / WEIGHTS, "pt") as stored:
-                adapted = PeftModel.from_pretrained(model, self.folder, is_trainable=trainable)
+                adapted = PeftModel.from_pretrained(model, self.folder, is_trainable=trainable, torch_device="cpu")
                 wanted = get_peft_model_state_dict(adapted, save_embedding_layers=False)
                 if missing := wanted.keys() - set(stored.keys()):  # peft would silently leave them untrained.
                     raise ValueError(f"it lacks {min(missing)}")
         except (ValueError, RuntimeError, TypeError, SafetensorError) as error:
+            if is_out_of_memory(error):
+                raise
             cause = " ".join(str(error).split())[:200].rstrip(".")
             raise UsageError(f"The adapter {self.folder} is damaged, or does not fit {self.base}: {cause}.") from None
         return adapted
