@@ -56,9 +56,9 @@ def _timed(benchmark: str, rows: int, *methods: str) -> list[Run]:
 
 
 _ROWS = {
-    **{"squad-noisy": 200, "faitheval-counterfactual": 200, "confiqa": 105, "triviaqa": 100, "nq": 100},
-    **{"ragtruth-sample": 153, "markdown": 200, "qags": 200, "faithbench": 200, "musique-hard": 200},
-    **{"wice": 60, "llm-aggrefact": 80, "vast": 600, "semeval": 600},
+    **{"squad-noisy": 672, "faitheval-counterfactual": 716, "confiqa": 105, "triviaqa": 493, "nq": 509},
+    **{"ragtruth": 450, "markdown": 200, "qags": 495, "faithbench": 262, "musique-hard": 1167},
+    **{"wice": 100, "llm-aggrefact": 889, "vast": 600, "semeval": 600},
 }
 EVERY_BENCHMARK = {name: Run(name, rows) for name, rows in _ROWS.items()}
 SIDE_BY_SIDE = {

@@ -14,7 +14,7 @@ from veridic.eval.summary import Scores, Summary
 PAGE = Path(__file__).parents[2] / "docs" / "figures.md"
 README = PAGE.parents[1] / "README.md"
 _PEER = "peer: "
-_HEADLINES = "ragtruth-sample qags musique-hard wice faithbench squad-noisy nq vast semeval"
+_HEADLINES = "ragtruth llm-aggrefact qags musique-hard wice faithbench squad-noisy nq vast semeval"
 _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens_per_row": ",.0f"}
 
 
@@ -51,8 +51,7 @@ def _machines(named: Iterable[tuple[str, Summary]]) -> str:
     """A line that says what ran on which processor, and in which number type."""
     names = defaultdict[str, list[str]](list)
     for name, summary in named:
-        model = summary.run["model"]
-        dtype = next(iter(model.get("readers", {}).values()), model).get("dtype")
+        dtype = summary.run["model"].get("dtype")
         names[summary.run["hardware"].replace("(R)", "") + (f", {dtype}" if dtype else "")].append(name)
     machines = (f"{machine} ({', '.join(each)})" if len(names) > 1 else machine for machine, each in names.items())
     return f"Hardware: {'; '.join(machines)}.\n"
@@ -92,7 +91,7 @@ def _headline() -> str:
 
 
 def _ragtruth() -> str:
-    if not (summary := EVERY_BENCHMARK["ragtruth-sample"].stored()):
+    if not (summary := EVERY_BENCHMARK["ragtruth"].stored()):
         return ""
     parts = {f"`{task}`": Scores(metrics=each, groups={}) for task, each in summary.groups["task"].items()}
     lines = (

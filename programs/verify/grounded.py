@@ -38,6 +38,7 @@ SIGNALS = ("word", "reply", "agrees")
 
 SHORT_WORDS = 8  # An answer of up to so many is held against the context's own.
 _QUESTION_TOKENS = 600  # Of the lines that a short answer's question is put to.
+_REFUSAL = 3  # The most sentences of one.
 _REPLYS_SAY = 0.25  # Against that of its worst word, where there is no calibration.
 
 
@@ -65,6 +66,11 @@ class GroundedVerify(dspy.Module):
             doubt_if_foreign(f"{row.question} {row.answer}", joined(lines[:50]))
         checks = checked(judge, question, sentences_in(row.answer), lines)
         found = self.judged(judge, question, checks, row.answer) if lines else self.without_context(checks, row.answer)
+        if self.reader and question and lines and found.get("supported_share") == 0 and len(checks) <= _REFUSAL:
+            # To the reader, "it does not say" is false beside a context that does. Read alone, it claims nothing.
+            alone = checked(judge, question, sentences_in(row.answer), [])
+            if not any(check.is_claim or check.worst.fault > 0 for check in alone):
+                checks, found = alone, self.decided(alone, row.answer, 0.0)
         if question and found["verdict"] == NO_CLAIMS:
             found |= refused(judge, question, lines)
         citing = Citing(marked, lines, partial(self.support, judge, question), self.threshold)

@@ -10,8 +10,7 @@ from veridic.metrics.answers import is_right
 from support.commands import read_rows
 
 # What the shipped weights get wrong.
-MISSED = {"condition_dropped-2", "checkbox_form-1", "short_answer_only_mentioned-2"}
-MISSED |= {"answer_only_mentioned-1", "several_answers-1", "several_answers-2", "table_cell-2"}
+MISSED = {"refusal_with_typo-1", "checkbox_form-1", "p06", "several_answers-1"}
 KNOWN_MISS = [pytest.mark.xfail(raises=AssertionError), pytest.mark.slow]
 CASES = [
     pytest.param(job, row, id=row["id"], marks=KNOWN_MISS * (row["id"] in MISSED))

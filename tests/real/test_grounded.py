@@ -69,7 +69,7 @@ def test_verify(question, answer, context, reason):
     assert (result.verdict, result.reason, result.warnings) == ("incorrect" if reason else "correct", reason, [])
     assert result.evidence and all(context[each.start : each.end] == each.quote for each in result.evidence)
     assert result.confidence is None or 0.4 < result.confidence < 1
-    assert result.usage.calls <= 2
+    assert result.usage.calls <= 3
 
 
 FILLER = [f"The mill at number {number} was restored by volunteers." for number in range(20)]

@@ -84,3 +84,12 @@ def test_the_shipped_program_is_a_module_that_needs_no_lm():
 
 def test_without_an_adapter_verify_keeps_its_heads():
     assert veridic.verify(**WRONG, adapter="none").scores == veridic.verify(**WRONG).scores
+
+
+def test_a_lack_of_memory_is_not_blamed_on_the_adapter(monkeypatch):
+    def full(*given, **more):
+        raise RuntimeError("CUDA error: out of memory")
+
+    monkeypatch.setattr(PeftModel, "from_pretrained", full)
+    with pytest.raises(RuntimeError, match="out of memory"):
+        Lora.read(ADAPTER).wrapped(None)

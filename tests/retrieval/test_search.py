@@ -1,4 +1,5 @@
 import copy
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -93,3 +94,12 @@ def test_on_macos_the_ranking_is_the_same_without_faiss(index, monkeypatch):
     monkeypatch.setitem(sys.modules, "faiss", None)
     plain = Index.from_passages(index.passages)
     assert plain.search("a sweet food", 4, using="dense") == index.search("a sweet food", 4, using="dense")
+
+
+def test_ranking_by_words_starts_no_jax(tmp_path):
+    """JAX would take most of the GPU's memory. The program itself can still import it."""
+    (tmp_path / "jax").mkdir()
+    (tmp_path / "jax/__init__.py").write_text("print('started')")
+    (tmp_path / "jax/lax.py").touch()
+    code = "from veridic.retrieval.ranking import Bm25; print(Bm25(['red', 'blue']).rank('blue', 1)); import jax.lax"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split() == ["[1]", "started"]
