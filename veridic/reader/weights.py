@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 import torch
 from safetensors import SafetensorError
@@ -14,15 +13,12 @@ from safetensors.torch import load_file
 from veridic.errors import RowError, UsageError
 from veridic.models.weights.linear import lay_out
 from veridic.models.weights.lora import HEADS, Lora
-from veridic.reader.encoder import Config, Encoder, Layer
+from veridic.reader.encoder import Config, Encoder
 from veridic.reader.heads import VERDICTS, Heads, claims_read, likeliest_phrases
 from veridic.reader.readings import Query, Reading
 from veridic.reader.tokens import Tokens, padded
 
 _VOCABULARY = "deberta.embeddings.word_embeddings.weight"
-
-# The layers that no adapter changes are held once, for all jobs.
-_unchanged = WeakValueDictionary[tuple[Path, torch.device, torch.dtype, int], Layer]()
 
 
 @dataclass(frozen=True)
@@ -83,31 +79,18 @@ def moved(weights: Weights, device: torch.device) -> Weights:
     return weights
 
 
-@lru_cache(maxsize=3)  # The next call to `veridic.verify` finds them loaded.
+@lru_cache(maxsize=2)  # The next call to `veridic.verify` finds them loaded.
 def load(folder: Path, lora: Lora | None, device: torch.device, dtype: torch.dtype) -> Weights:
     weights = mapped(folder, lora)
-    layers, changed = weights.encoder.deberta.encoder.layer, set[int]()
+    layers = weights.encoder.deberta.encoder.layer.float()  # Merged into 16 bits, much would be rounded away.
     if lora:
-        plain, adapted = set(layers[0].state_dict()), lora.wrapped(weights.adapted_part)
-        changed = {number for number, layer in enumerate(layers) if layer.state_dict().keys() != plain}
-        for number in changed:  # Merged into 16 bits, much of what was learned would be rounded away.
-            layers[number].float()
-        adapted.merge_and_unload()
+        lora.wrapped(weights.adapted_part).merge_and_unload()
     table = moved(weights, device).encoder.requires_grad_(False).deberta.table()
-    for number, layer in enumerate(layers):
-        key = (folder, device, dtype, number)
-        if number in changed or (ready := _unchanged.get(key)) is None:
-            ready = frozen(layer, table, dtype)
-        layers[number] = ready if number in changed else _unchanged.setdefault(key, ready)
+    for layer in layers:
+        layer.multiplies_in = dtype if dtype.is_floating_point else torch.float32
+        layer.settle(table)
+        lay_out(layer, dtype)
     return weights
-
-
-def frozen(layer: Layer, table: torch.Tensor, dtype: torch.dtype) -> Layer:
-    """Ready to read, and no longer able to learn."""
-    layer.multiplies_in = dtype if dtype.is_floating_point else torch.float32
-    layer.float().settle(table)
-    lay_out(layer, dtype)
-    return layer
 
 
 @contextmanager

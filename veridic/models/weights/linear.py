@@ -21,7 +21,7 @@ _ROUNDING = 2.0**23  # Adding this to a float32 rounds it, and leaves the intege
 class LaidOutLinear(torch.nn.Module):
     """For inference only. The operations are those that `torch.compile` emits for frozen weights."""
 
-    weight = None  # T5 reads this attribute.
+    weight = None
 
     def __init__(self, layer: torch.nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
