@@ -10,7 +10,7 @@ import pytest
 import veridic
 from veridic.jobs import JOBS
 
-from support import CONTEXT
+from support import CONTEXT, ROWS
 from support.commands import read_rows
 
 V1 = Path(__file__).parent / "v1"
@@ -32,8 +32,11 @@ def command_in(warning):
     return shlex.split(warning.partition("anew with: veridic ")[2])
 
 
-@pytest.mark.parametrize("then", read_rows(V1 / "stance-scores.jsonl"), ids=lambda then: str(then["options"]))
-def test_stance_gives_the_scores_that_it_gave(then):
+OWN_WEIGHTS = [each for each in read_rows(V1 / "stance-scores.jsonl") if "adapter" in each["options"]]
+
+
+@pytest.mark.parametrize("then", OWN_WEIGHTS, ids=lambda then: str(then["options"]))
+def test_a_student_of_stance_and_its_base_give_the_scores_that_they_gave(then):
     now = veridic.stance(**then["row"], **then["options"], precision="float32")
     assert (now.scores, now.warnings) == (pytest.approx(then["scores"], abs=1e-3), [])
     assert now.confidence == pytest.approx(then["confidence"], abs=1e-3)
@@ -46,6 +49,26 @@ def test_a_calibration_of_the_old_signals_gives_way_to_the_shipped_one(cli):
     assert cli(*["answers.jsonl" if word == "ROWS" else word for word in command_in(warning)]).status == 0
     anew = veridic.verify(**ROW, program="verify-calibration-new.json")
     assert (anew.verdict, anew.warnings) == ("incorrect", []) and anew.confidence != result.confidence
+
+
+@pytest.mark.parametrize("job", ["answer", "stance"])
+def test_a_calibration_of_the_old_weights_gives_way_to_the_shipped_one(job):
+    run = getattr(veridic, job)
+    result = run(**ROWS[job], program=f"{job}-calibration.json")
+    (warning,) = result.warnings
+    assert "without its calibration" in warning and command_in(warning)[:2] == ["compile", job]
+    assert result.confidence == run(**ROWS[job]).confidence
+
+
+def test_the_reader_runs_in_place_of_a_student_of_a_specialist_of_answer():
+    manifest = Path(shutil.copytree("verify-student", "finder"), "veridic.json")
+    was = {"job": "answer", "model": {"name": "deepset/roberta-base-squad2", "runs": "here"}}
+    manifest.write_text(
+        json.dumps(json.loads(manifest.read_text()) | was | {"stages": ["passage, question -> phrase"]})
+    )
+    result = veridic.answer(**ROWS["answer"], adapter="finder")
+    assert command_in(*result.warnings)[:2] == ["distill", "answer"]
+    assert result.scores == veridic.answer(**ROWS["answer"]).scores
 
 
 @pytest.mark.slow
