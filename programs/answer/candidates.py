@@ -1,4 +1,4 @@
-"""A possible answer, the sentence that it rests on, and what the readers made of it."""
+"""A possible answer, the sentence that it rests on, and what a chat model made of it."""
 
 import re
 from collections.abc import Iterable, Sequence

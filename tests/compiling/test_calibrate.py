@@ -88,8 +88,8 @@ def test_in_a_users_program_it_holds_only_on_its_own_model(calibrated, model, ho
         assert bool(program.calibration.scores(dict.fromkeys(program.calibration.signals, -1.0))) == holds
 
 
-def test_a_shipped_calibration_is_not_applied_to_a_users_lm(caplog):
-    program = veridic.load_program("answer-grounded")
+def test_a_calibration_is_not_applied_to_another_lm(caplog, calibrated):
+    program = veridic.load_program("program.json")
     with dspy.context(lm=dspy.LM("openai/mine")):
         assert program.calibration.scores(dict.fromkeys(program.calibration.signals, 0.0)) is None
     assert "not used on openai/mine" in caplog.text

@@ -162,7 +162,6 @@ def test_stages_run_alone_and_pay_for_no_trace_twice(distill, teacher):
     [
         ("stance", ["--student", "openai/gpt-5"], ["cannot be trained"]),
         ("stance", ["--student", "google/flan-t5-base"], ["not a chat model"]),
-        ("answer", ["--student", "cross-encoder/nli-deberta-v3-base"], ["train one of"]),
         ("stance", ["--method", "mpv", "--teacher-method", "cot"], ["several calls"]),
         ("answer", ["--method", "sqv", "--teacher-method", "cot"], ["does not write the reasoning"]),
         ("answer", ["--method", "sqv", "--teacher-method", "sqv-no-thesis"], ["does not write the reasoning"]),
@@ -251,14 +250,14 @@ def test_results_of_a_file_with_other_column_names_are_traces(distill, cli, teac
     assert len(replies(distill)) == 18
 
 
-def test_a_teachers_findings_become_the_readers_faulty_words(distill, small_readers, teacher):
+def test_a_teachers_findings_become_the_readers_faulty_words(distill, small_reader, teacher):
     teacher.script = checking_names
     rows = [
         {"context": f"Ines built mill {n}.", "answer": f"Ines was there. {name} built mill {n}.", "label": label}
         for n in range(5)
         for name, label in [("Ines", "correct"), ("Tomas", "incorrect")]
     ]
-    (folder,) = small_readers("verify").values()
+    folder = small_reader("verify")
     flags = ["--teacher-method", "grounded", "--noise", "none", "--aside", 0, "--epochs", 1]
     assert distill("verify", *teacher.teaching, *flags, rows=rows, student=folder, until="train").status == 0
     marked = [

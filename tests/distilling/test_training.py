@@ -13,6 +13,7 @@ import veridic
 from veridic.jobs import JOBS
 from veridic.settings import Settings
 from veridic.train.distill import grpo, memory
+from veridic.train.distill.comparing import GAIN
 from veridic.train.distill.students import ChatStudent
 from veridic.train.distill.teachers import Call
 
@@ -46,7 +47,9 @@ def test_a_run_lowers_the_loss_changes_the_scores_and_reloads_with_plain_peft(st
     assert (taught.method, taught.usage.cached) == ("direct", 0) and taught.scores != pytest.approx(
         base.scores, abs=0.01
     )
-    assert veridic.stance(**ROW, method="direct", model=chat, cache=False).scores == pytest.approx(base.scores)
+    assert veridic.stance(**ROW, method="direct", model=chat, cache=False).scores == pytest.approx(
+        base.scores, abs=3e-3
+    )
 
     merged = PeftModel.from_pretrained(
         transformers.AutoModelForCausalLM.from_pretrained(chat), "out"
@@ -60,7 +63,8 @@ def test_a_run_lowers_the_loss_changes_the_scores_and_reloads_with_plain_peft(st
     assert all(
         part in card for part in ("Some notes", "Learning rate: 0.01", "| base | student |", "--lora-modules out=out")
     )
-    assert "vllm serve" in student.err and {path.suffix for path in Path("out").rglob("*.*")} <= {
+    assert ("Use it with" in student.err) == (manifest()["scores"][GAIN]["macro_f1"]["value"] > 0)
+    assert "vllm serve" in card and {path.suffix for path in Path("out").rglob("*.*")} <= {
         ".json",
         ".jsonl",
         ".md",

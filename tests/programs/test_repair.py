@@ -16,6 +16,7 @@ from veridic.programs.calibration import Fit, Line
 from veridic.programs.verify.grounded import GroundedVerify
 from veridic.programs.verify.repair import RepairingVerify
 from veridic.programs.verify.repair_phrases import swapped
+from veridic.reader.readings import Phrase
 from veridic.settings import SHIPPED
 
 from support import CONTEXT, QUESTION
@@ -32,7 +33,7 @@ class YearReader(WordReader):
 
     def __call__(self, query):
         year = re.search(r"\d{4}", query.context)
-        return super().__call__(query).model_copy(update={"phrase": year and year.span()})
+        return super().__call__(query).model_copy(update={"phrases": [Phrase(*year.span(), 1.0)] if year else []})
 
 
 def repaired(answer, context=CONTEXT, reader=None, fit=None, **more):

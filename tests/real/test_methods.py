@@ -54,7 +54,9 @@ def test_a_choice_comes_back_as_it_was_given():
 @pytest.mark.parametrize("alike", ["<5%", "<<5%", "</= 5%"])
 def test_the_start_of_a_tag_is_no_vote_for_a_choice_that_starts_like_one(alike):
     row = {"question": "What share of patients relapsed?", "context": "In the trial, 30% of patients relapsed."}
-    result, plain = (veridic.answer(**row, choices=[each, "30%", ">50%"], model=TINY) for each in (alike, "≤5%"))
+    result, plain = (
+        veridic.answer(**row, choices=[each, "30%", ">50%"], model=TINY, precision="float32") for each in (alike, "≤5%")
+    )
     assert result.answer in ("30%", None)  # This model is torn between the two, however the choice is written.
     assert result.scores == pytest.approx(plain.scores, abs=0.25)
     assert sum(result.scores.values()) == pytest.approx(1)
