@@ -55,7 +55,11 @@ def _labels() -> str:
 
 def _methods(job: Job) -> str:
     lines = (
-        (f"`{name}`", method.summary, f"about {method.calls}" if method.reader else method.calls)
+        (
+            f"`{name}`",
+            method.summary,
+            f"1 or 2; about {method.calls} on a chat model" if method.reader else method.calls,
+        )
         for name, method in job.methods.items()
     )
     return table("Method | What it does | Most calls a row", lines)

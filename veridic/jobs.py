@@ -46,7 +46,7 @@ class Method:
     fixed: Mapping[str, Any] = field(default_factory=dict)  # The options that make it an ablation.
     without_knowledge: str | None = None  # The method that this one amounts to when there is nothing to retrieve.
     caveat: str | None = None  # What a reader of a report should know.
-    reader: str | None = None  # The base of what runs it unless a model is named. Its `calls` are then only typical.
+    reader: str | None = None  # The base of what runs it unless a model is named. `calls` are a chat model's, roughly.
     runs_bare: bool = False  # Whether that base can do the job without the reader's heads.
     repairing: type[dspy.Module] | None = None  # The program that `repair` builds instead.
 
@@ -93,7 +93,7 @@ _REASONS_ALOUD = "It reasons in writing, which the paper's cot prompt forbids, s
 
 _ANSWER = {
     "direct": Method(DirectAnswer, "the answer alone"),
-    "grounded": Method(GroundedAnswer, "a trained reader that finds the answer, with quotes", reader=BASE),
+    "grounded": Method(GroundedAnswer, "a trained reader that finds the answer, with quotes", 10, reader=BASE),
     "sqv": Method(Sqv, "self-questioning and verification (FaithThinker)"),
     "sqv-no-antithesis": Method(Sqv, "sqv with a plain check of each step", fixed={"without": "antithesis"}),
     "sqv-no-thesis": Method(Sqv, "sqv without the first sub-answer", fixed={"without": "thesis"}),
@@ -120,7 +120,9 @@ _VERIFY = {
 }
 _STANCE = {
     "direct": Method(DirectStance, "the stance alone"),
-    "grounded": Method(GroundedStance, "a trained reader, with a quote and a confidence", reader=BASE, runs_bare=True),
+    "grounded": Method(
+        GroundedStance, "a trained reader, with a quote and a confidence", 5, reader=BASE, runs_bare=True
+    ),
     "mpv": Method(Mpv, "eleven perspectives, with retrieval (MPVStance)", 36, 11, without_knowledge="mpv-no-documents"),
     "mpv-no-perspectives": Method(Mpv, "mpv with one generic question", 6, fixed={"ablation": "no-perspectives"}),
     "mpv-no-rag": Method(

@@ -13,6 +13,7 @@ from veridic.settings import Settings
 
 _CHARACTERS_A_TOKEN = 4
 _WORDING, _REPLY = 150, 80  # Tokens of a call beside its row's, and of a reply that reasons.
+_READINGS = 2  # Of a usual row, at most.
 _BY_READER = 1.3  # How many times `grounded` takes in a row's text.
 # Tokens a second on two cores, without and with bf16 instructions: the reader, and the default chat model.
 _READERS, _PROMPTS, _REPLIES = (150, 500), (30, 100), (10, 40)
@@ -43,7 +44,7 @@ def forecast(items: Iterable[Item], columns: Columns, name: str, method: Method,
 
 
 def _costs(name: str, method: Method, settings: Settings, results: int, tokens: int) -> str:
-    calls = results * method.calls
+    calls = results * (min(method.calls, _READINGS) if method.uses_reader(settings) else method.calls)
     read, written = method.calls * tokens + calls * _WORDING, calls * (5 if name == "direct" else _REPLY)
     if method.uses_reader(settings):
         read, written, where = round(_BY_READER * tokens), 0, "on two cores"
