@@ -23,8 +23,7 @@ _ADDED = frozenset({"id", "repeat", "groups", "peers"})
 
 def outcomes_of(results: Sequence[Result]) -> Outcomes:
     outcomes = Outcomes.graded([each.input for each in results], [(each.verdict, each.answer) for each in results])
-    gold = [_characters(result) for result in results]
-    if all(result.findings is None for result in results) or not any(gold):
+    if all(result.findings is None for result in results) or not any(gold := list(map(_characters, results))):
         return outcomes
     counts = [_overlap(result, own) for result, own in zip(results, gold, strict=True)]
     return replace(outcomes, spans=np.array(counts, dtype=float))

@@ -23,16 +23,16 @@ def lacks_model(program: dspy.Module) -> bool:
 
 def on_own_model(program: dspy.Module, job: str, **inputs: Any) -> dspy.Prediction:
     """`program` itself is not changed, so it still takes an LM that is configured later."""
-    program, _ = with_own_model(program, job, Settings.checked())
+    program = with_own_model(program, job, Settings.checked())
     return type(program).forward(program, **inputs)
 
 
-def with_own_model(program: dspy.Module, job: str, settings: Settings) -> tuple[dspy.Module, "Reader"]:
-    """A copy with the reader and its shipped calibration, and that reader."""
+def with_own_model(program: dspy.Module, job: str, settings: Settings) -> dspy.Module:
+    """A copy with the reader and its shipped calibration."""
     program = copy.copy(program)
     program.calibration = Calibration(program.calibration.verdicts, program.calibration.signals)
     program.reader, program.calibration.fit = _own(job, settings, home())
-    return program, program.reader
+    return program
 
 
 @cache

@@ -9,7 +9,7 @@ from veridic.programs.answer.candidates import is_rewording
 from veridic.programs.answer.findings import Findings, Quoted
 from veridic.programs.calibration import softmax
 from veridic.programs.calls import fan_out
-from veridic.programs.verify.narrowing import best_of, matcher
+from veridic.programs.verify.narrowing import PASSAGE_MARK, Lines, best_of, matcher
 from veridic.reader.readings import Query, Reading
 from veridic.reader.wording import Wording
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
@@ -24,11 +24,8 @@ SIGNALS = ("answers", "disagrees", "best", "bears", "rival", "choices")
 YES_OR_NO = ("yes", "no")
 
 WHOLE, _LAST, _CHOICES = 1100, 600, 400  # Tokens: of the context in one reading and in the last; of the options in one.
-_PASSAGE_MARK = 3
 _MOST_QUOTES = 3
 _FAINT = -8.0  # Log-odds below this all mean the same.
-
-Lines = Sequence[Span]
 
 
 class Found(NamedTuple):
@@ -91,7 +88,7 @@ def readings(reader: "Reader", question: str, lines: Lines, choices: Sequence[st
     """One for each group of options. A long context is read in windows, whose best lines then meet in a last one."""
     options = [Span(0, 0, 0, choice) for choice in choices]
     groups = [[each.text for each in group] for group in windows_of(options, _CHOICES, reader.count)]
-    mark = _PASSAGE_MARK * (lines[0].passage != lines[-1].passage)
+    mark = PASSAGE_MARK * (lines[0].passage != lines[-1].passage)
 
     def size(text: str) -> int:
         return reader.count(text) + mark

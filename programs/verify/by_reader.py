@@ -26,7 +26,7 @@ def query_of(wording: Wording, question: str, answer: str, lines: Sequence[Span]
 class ByReader:
     whole, part = 1536, 512
     asked = WHOLE
-    least_relevance = 0.25  # Each of 71 relevant dev replies has 0.45 or more.
+    least_relevance = 0.25
 
     def __init__(self, reader: "Reader", question: str, answer: str) -> None:
         self._reader, self._question, self._answer = reader, question, answer

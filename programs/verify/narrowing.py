@@ -19,13 +19,13 @@ Lines = Sequence[Span]
 _WINDOW, _LAST = (800, 4), (700, 3)
 _ALL_PAIRS = 6  # Up to so many readings, every part is read with every window.
 _MATCHES = 20
-_PASSAGE_MARK = 3  # Tokens.
+PASSAGE_MARK = 3  # Tokens.
 
 
 def narrowed(judge: Judge, question: str, parts: Sequence[Lines], lines: Lines) -> list[Lines]:
     """For each part, the lines of its last reading."""
     sizes = [judge.size(question) + judge.size(joined(part)) for part in parts]
-    marks = _PASSAGE_MARK * len({line.passage for line in lines})
+    marks = PASSAGE_MARK * len({line.passage for line in lines})
     if not lines or sum(judge.size(line.text) for line in lines) + marks + max(sizes) <= judge.whole:
         return [lines] * len(parts)
 
@@ -33,7 +33,7 @@ def narrowed(judge: Judge, question: str, parts: Sequence[Lines], lines: Lines) 
         return max(least, min(multiple * size, judge.whole - size))
 
     def size_of(text: str) -> int:
-        return judge.size(text) + _PASSAGE_MARK * (marks > _PASSAGE_MARK)
+        return judge.size(text) + PASSAGE_MARK * (marks > PASSAGE_MARK)
 
     pairs = _paired(windows_of(lines, room(max(sizes), *_WINDOW), size_of), parts)
     scores = defaultdict[Span, dict[Span, float]](dict)

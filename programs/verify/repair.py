@@ -103,7 +103,7 @@ class RepairingVerify(GroundedVerify):
 
     def drafts(self, row: VerifyInputs, mends: dict[Faulty, Mend]) -> list[Draft]:
         """Each but the last failed. After the first they only shrink, and a mend that failed gives way to a cut."""
-        checker = self if self.reader else with_own_model(self, "verify", self.checking)[0]
+        checker = self if self.reader else with_own_model(self, "verify", self.checking)
         cuts = {mend.text: _cut(faulty) for faulty, mend in mends.items() if mend.text}
         changes = {faulty: mend.text or (None if mend.reply else _cut(faulty)) for faulty, mend in mends.items()}
         text, drafts = row.answer, list[Draft]()

@@ -71,7 +71,7 @@ class Assembly:
     def _checking(self) -> dict[str, Any]:
         """Choose the reader that checks a chat model's repairs. Returns its identity."""
         self.program.checking = Settings.checked(cache=self.settings.cache, device=self.settings.device)
-        return dict(with_own_model(self.program, self.job.name, self.program.checking)[1].identity)
+        return dict(with_own_model(self.program, self.job.name, self.program.checking).reader.identity)
 
     def _compile(self) -> None:
         """Give the program what the user's file holds. Its calibration may also be a student's, or a shipped one."""
