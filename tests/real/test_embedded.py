@@ -1,6 +1,7 @@
 """The embedded engine against plain `generate`, on tiny models of several families with random weights."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
@@ -171,6 +172,35 @@ def test_each_stages_demos_outlast_the_rows_of_other_stages(build, steps, monkey
         replies = together(running, rows)
         assert running._load().batcher._prefixes.size <= 1500
     assert sum(map(sum, steps)) < 2 * replies[0].input_tokens + 80 * 60
+
+
+def test_every_step_of_every_model_runs_on_one_thread(build, monkeypatch):
+    """With a thread for each burst of calls, glibc kept a heap for each, and a long compile ran out of memory."""
+    engines, threads, real = [opened(build(family)[0]) for family in ("llama", "qwen3")], set(), batcher.Batcher._step
+    monkeypatch.setattr(
+        batcher.Batcher, "_step", lambda *given: threads.add(threading.current_thread()) or real(*given)
+    )
+    for turn in range(4):
+        assert all(reply.text for reply in together(engines[turn % 2], [call(f"{turn}?"), call(f"{turn}!")]))
+    assert len(threads) == 1
+
+
+def test_a_request_is_stopped_and_not_left_waiting_when_python_exits(build, monkeypatch):
+    running, worker, real = opened(build()[0]), ThreadPoolExecutor(1), batcher.Batcher._step
+    monkeypatch.setattr(batcher, "worker", worker)
+    monkeypatch.setattr(batcher.Batcher, "_step", lambda *given: worker.shutdown(wait=False) or real(*given))
+    for text in ("In the middle of its reply?", "Afterwards?"):
+        with pytest.raises(veridic.RowError) as raised:
+            running.generate(call(text))
+        assert raised.value.kind == "abandoned"
+
+
+def test_a_shared_prefix_takes_its_room_once(build, steps):
+    running = opened(build()[0])
+    running._load().batcher._room = 1000
+    steps.clear()
+    replies = together(running, [call(f"{SHARED * 5} Question {n}?", max_tokens=30) for n in range(6)])
+    assert 2 * replies[0].input_tokens > 750 and max(map(len, steps)) > 3
 
 
 def test_requests_that_do_not_fit_together_take_turns(build, steps, monkeypatch):

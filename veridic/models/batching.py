@@ -19,8 +19,9 @@ MOST_TOKENS = 2048  # Of one sequence, for models whose positions are relative, 
 # only about this much by reading the weights once less.
 _ON_CPU, _ON_GPU = (768, 32), (8192, 512)
 
-# Two models at once would only fight over the cores.
-worker = ThreadPoolExecutor(1, "veridic-reader")
+# Every model in this process runs on this one thread. Two at once would only fight over the cores. And glibc gives each
+# new thread another heap, which keeps the gigabytes that its tensors took.
+worker = ThreadPoolExecutor(1, "veridic-model")
 
 Asked = TypeVar("Asked")
 Found = TypeVar("Found")

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import torch
 
 from veridic.errors import RowError
+from veridic.models.batching import worker
 from veridic.models.embedded.forward import Forward
 from veridic.models.embedded.hardware import is_out_of_memory, out_of_memory
 from veridic.models.embedded.kv_cache import Chunk, KVCache, Sequence, by_cache, compact, grown
@@ -53,8 +54,7 @@ class Batcher:
         with self._lock:
             self._waiting.append(task)
             if not self._working:
-                self._working = True
-                threading.Thread(target=self._work, name="veridic-model").start()
+                self._queue_turn()
         try:
             task.done.result()
         except KeyboardInterrupt:
@@ -62,24 +62,36 @@ class Batcher:
             raise
 
     @torch.inference_mode()
-    def _work(self) -> None:
-        while True:
-            with self._lock:
-                if not self._waiting and not self._running:
-                    self._working = False  # The thread ends when idle, so an unused model can be freed.
-                    return
-            try:
-                self._admit()
-                self._drop_overdue()
-                if chunks := self._plan():
-                    self._step(chunks)
-            except Exception as error:  # noqa: BLE001 - raised again in each caller, who would otherwise wait for ever
-                self._prefixes = PrefixCache()
-                if is_out_of_memory(error):
-                    self._halve_batch()
-                else:
-                    for task in list(self._running):
-                        self._end(task, error)
+    def _take_turn(self) -> None:
+        """Run one step, and queue the next behind those of other models."""
+        try:
+            self._admit()
+            self._drop_overdue()
+            if chunks := self._plan():
+                self._step(chunks)
+        except Exception as error:  # noqa: BLE001 - raised again in each caller, who would otherwise wait for ever
+            self._prefixes = PrefixCache()
+            if is_out_of_memory(error):
+                self._halve_batch()
+            else:
+                self._end_all(error)
+        with self._lock:
+            self._working = False
+            if self._waiting or self._running:
+                self._queue_turn()
+
+    def _queue_turn(self) -> None:
+        try:
+            worker.submit(self._take_turn)
+            self._working = True
+        except RuntimeError:  # Python is exiting.
+            self._running += self._waiting
+            self._waiting.clear()
+            self._end_all(stopped())
+
+    def _end_all(self, error: Exception) -> None:
+        for task in list(self._running):
+            self._end(task, error)
 
     def _halve_batch(self) -> None:
         """Recover from running out of memory: halve the requests in a step or, with one left, the tokens in a step.
@@ -108,11 +120,13 @@ class Batcher:
                 self._advance(task, None)
 
     def _held(self) -> int:
-        return sum(grown(task.sequence.capacity) for task in self._running)
+        """The slots that the running requests may come to fill. A prefix that they share counts once."""
+        caches = by_cache(task.sequence for task in self._running).items()
+        return sum(grown(cache.size + sum(each.capacity - len(each.tokens) for each in own)) for cache, own in caches)
 
     def _drop_overdue(self) -> None:
         for task in list(self._running):
-            if task.abandoned.is_set() or not threading.main_thread().is_alive():
+            if task.abandoned.is_set():
                 self._end(task, stopped())
             elif task.timeout and time.monotonic() - task.submitted > task.timeout:
                 fix = "Raise --timeout or lower --concurrency."
