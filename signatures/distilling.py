@@ -18,14 +18,14 @@ UNQUOTED = {
     "no_position": "It touches the target, and takes no side.",
 }
 
-# The steps of `grounded`, in the form of `sqv`. Where there is a choice, its first word makes it, and what follows only
-# repeats it: greedy decoding passes over a choice that is spread over the many words with which a phrase may begin.
+# The steps of `grounded`, in the form of `sqv`. The model is never asked whether there is a rival. It copies the first
+# answer and the last one, which is easy, and then says whether the two agree.
 NOTHING_FOUND = "Nothing in the context answers it."
-DOUBT = "Does another passage give a different answer?"
+DOUBT = "What if the last passage on this gives another answer?"
 DOUBT_OF_NOTHING = "Could the passages give it together?"
-RIVAL, NO_RIVAL = "Yes, another gives {rival}.", "No."
+LAST, NOT_TOGETHER = "The last one gives {last}.", "No."
 NO_QUOTE = "There is no sentence to quote."
-HOLDS, CLASH, SILENT = "So {answer} holds.", "Two answers conflict.", "It is unanswerable."
+AGREE, CLASH, SILENT = '"{first}" and "{last}" agree.', '"{first}" and "{last}" conflict.', "It is unanswerable."
 
 
 class Asked(dspy.Signature):

@@ -13,13 +13,11 @@ _QUOTE_WORDS = 24  # Within a field's bound, at which a longer quote would be en
 def sqv_step(row: AnswerInputs, quoted: Sequence[tuple[str, str]]) -> dict[str, str]:
     """From no answer, one, or two in conflict, each with its quote. The earlier in the context is the thesis."""
     context = "\n".join(passage.text for passage in row.context)
-    match sorted(quoted, key=lambda pair: context.find(pair[1])):
-        case [(first, _), (rival, quote), *_]:
-            parts = first, say.DOUBT, say.RIVAL.format(rival=rival), f'"{clipped(quote, rival)}"', say.CLASH
-        case [(answer, quote)]:
-            parts = answer, say.DOUBT, say.NO_RIVAL, f'"{clipped(quote, answer)}"', say.HOLDS.format(answer=answer)
-        case _:
-            parts = say.NOTHING_FOUND, say.DOUBT_OF_NOTHING, say.NO_RIVAL, say.NO_QUOTE, say.SILENT
+    parts = say.NOTHING_FOUND, say.DOUBT_OF_NOTHING, say.NOT_TOGETHER, say.NO_QUOTE, say.SILENT
+    if found := sorted(quoted, key=lambda pair: context.find(pair[1])):
+        (first, _), (last, quote) = found[0], found[-1]
+        conclusion = (say.CLASH if len(found) > 1 else say.AGREE).format(first=first, last=last)
+        parts = first, say.DOUBT, say.LAST.format(last=last), f'"{clipped(quote, last)}"', conclusion
     names = ("sub_question", "sub_answer", "counterfactual", "second_look", "evidence", "conclusion")
     return {name: " ".join(text.split()) for name, text in zip(names, (row.question, *parts), strict=True)}
 

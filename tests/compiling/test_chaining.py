@@ -93,9 +93,42 @@ def test_labelled_demos_of_sqv_have_their_trace(server, compile_, method):
     demos = {demo["answer"]: demo["think"][0]["certainty"] for demo in program["stages"]["reason"]["demos"]}
     assert (demos["Ines"]["evidence"], demos["conflict"]["second_look"]) == (
         '"Ines wrote it."',
-        "Yes, another gives Ines.",
+        "The last one gives Ines.",
     )
-    assert demos["unanswerable"]["conclusion"] == "It is unanswerable."
+    assert {answer: demo["conclusion"] for answer, demo in demos.items()} == {
+        "Ines": '"Ines" and "Ines" agree.',
+        "conflict": '"Note" and "Ines" conflict.',
+        "unanswerable": "It is unanswerable.",
+    }
+
+
+PLAN = [{"sub_question": "Who wrote it?", "sub_answer": "Ines"}]
+WORKED = {"way_of_reasoning": "self-talk", "plan": PLAN, "reasoning": "Compare the names.", "verdict": "neither"}
+
+
+@pytest.mark.parametrize("stored", [dict, json.dumps])
+def test_a_worked_example_is_a_demo_of_each_stage_that_it_completes(compile_, stored):
+    rows = [row | {"worked_example": stored(WORKED) if n >= 8 else ""} for n, row in enumerate(labelled("verify", 24))]
+    _, program = compile_("verify", "--method", "self-resolve", "--optimizer", "labeled", "--demos", 4, rows=rows)
+    demos = {name: stage["demos"] for name, stage in program["stages"].items()}
+    assert not demos["select"] and [demo["plan"] for demo in demos["plan"]] == [PLAN] * 4
+    assert sorted((demo["reasoning"], demo["verdict"]) for demo in demos["execute"]) == [
+        ("Compare the names.", verdict) for verdict in ("correct", "correct", "incorrect", "incorrect")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("worked", "said"),
+    [
+        ("Compare the names.", "its worked_example cannot be read"),
+        (WORKED | {"plan": [{"sub_question": "Who?"}]}, "worked_example.plan.0.sub_answer: Field required"),
+    ],
+)
+def test_a_bad_worked_example_is_refused_before_any_call(cli, server, worked, said):
+    rows = labelled("verify", 60)
+    write_rows("rows.jsonl", [*rows[:-1], rows[-1] | {"worked_example": worked}])
+    done = cli("compile", "verify", "rows.jsonl", "--method", "self-resolve", "-o", "out.json", *server.flags)
+    assert (done.status, said in " ".join(done.err.split()), server.requests) == (2, True, [])
 
 
 @pytest.fixture

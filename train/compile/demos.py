@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import dspy
+from pydantic import TypeAdapter, ValidationError
 
 from veridic.compiled.stages import plain_demo
+from veridic.errors import UsageError
 from veridic.inputs import AnswerInputs
 from veridic.metrics.answers import references
 from veridic.models.prompts.adapter import CompactAdapter
@@ -17,7 +19,7 @@ from veridic.programs.answer.candidates import stating
 from veridic.programs.decision import Decision
 from veridic.signatures.answer import CONFLICT, UNANSWERABLE
 from veridic.text.spans import sentences_of
-from veridic.train.compile.rows import Labelled
+from veridic.train.compile.rows import WORKED, Labelled
 from veridic.train.sqv_steps import in_format, sqv_step
 
 Demo = dict[str, Any]
@@ -32,12 +34,16 @@ def labelled_pool(program: dspy.Module, rows: Sequence[Labelled], decision: Deci
 
     With `whole`, only stages whose every field the row and its gold can fill get demos. Otherwise a demo leaves out
     the reasoning, and is shown with a form that does not ask for it. `sqv` needs its steps, so code writes those.
+    A row's worked example makes a demo for any stage whose fields it completes, and such rows come first.
     """
     pool: Pool = {name: {} for name, _ in program.named_predictors()}
-    for row in rows:
+    for row in sorted(rows, key=lambda row: not row.worked):
         shown, written = decision.shown(row.inputs), gold_decision(row, decision)
         for name, stage in program.named_predictors() if written else ():
             fields, demo = stage.signature.fields.keys(), {**shown, decision.field: written}
+            if row.worked and fields <= (known := {**row.worked, **demo}).keys():
+                pool[name].setdefault(row.verdict, []).append(_checked(known, stage.signature, row))
+                continue
             if (think := stage.signature.output_fields.get("think")) and not whole:
                 if not (steps := _gold_steps(row, str(written))):
                     continue
@@ -47,6 +53,17 @@ def labelled_pool(program: dspy.Module, rows: Sequence[Labelled], decision: Deci
             ):
                 pool[name].setdefault(row.verdict, []).append(demo)
     return pool
+
+
+def _checked(known: Demo, signature: type[dspy.Signature], row: Labelled) -> Demo:
+    for name, field in signature.fields.items():
+        try:
+            TypeAdapter(field.annotation).validate_python(known[name])
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place = ".".join(map(str, (WORKED, name, *problem["loc"])))
+            raise UsageError(f"Row {row.item.row.columns['id']}, {place}: {problem['msg']}.") from None
+    return plain_demo(signature, known)
 
 
 def _gold_steps(row: Labelled, written: str) -> list[dict[str, str]]:

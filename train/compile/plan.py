@@ -76,7 +76,7 @@ def plan_compile(
     """
     method = job.method(method_name)
     program = method.build()
-    gold_suffices = all(labelled_pool(program, rows[:50], job.decision, whole=True).values())
+    gold_suffices = all(labelled_pool(program, rows, job.decision, whole=True).values())
     name = options.optimizer or default_optimizer(len(rows), method.calls, gold_suffices, options.has_teacher)
     if name not in OPTIMIZERS:
         raise UsageError(f"Unknown optimizer {name!r}. Choose from: {', '.join(OPTIMIZERS)}.")

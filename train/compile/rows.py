@@ -5,10 +5,13 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import Any
 
 import dspy
+from pydantic import Json, TypeAdapter, ValidationError
 
 from veridic.batch.reading.sources import is_source
 from veridic.batch.rows import Item, Row, checked_label, items_of
@@ -27,6 +30,8 @@ log = logging.getLogger(__name__)
 
 FEWEST_ROWS = 20
 MOST_PSEUDO_LABELS = 650  # As many as a compile can use.
+WORKED = "worked_example"
+_FIELDS: TypeAdapter[dict[str, Any]] = TypeAdapter(dict[str, Any] | Json[dict[str, Any]])  # A table's cell is text.
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,16 @@ class Labelled:
     @property
     def length(self) -> int:
         return len(self.inputs.model_dump_json())
+
+    @cached_property
+    def worked(self) -> dict[str, Any]:
+        """What the user says that a method's stages should write for this row, by the names of their fields."""
+        columns = self.item.row.columns
+        try:
+            return _FIELDS.validate_python(columns.get(WORKED) or {})
+        except ValidationError:
+            fix = 'Write it as a JSON object, such as {"reasoning": "..."}.'
+            raise UsageError(f"Row {columns['id']}: its {WORKED} cannot be read. {fix}") from None
 
     @property
     def example(self) -> dspy.Example:
