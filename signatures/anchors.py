@@ -6,6 +6,8 @@ Each verdict has as many as any other, on the same subjects. Each row also has w
 from collections.abc import Sequence
 from typing import Any
 
+from veridic.signatures.fields import QuestionAndAnswer
+
 # A text, the target that it favours or opposes, and why.
 _SIDES = [
     (
@@ -164,7 +166,7 @@ STANCE: Anchors = [
 VERIFY: Anchors = [
     (
         {"context": context, "history": [], "question": question, "given_answer": given}
-        | {name: [{"sub_question": question, "sub_answer": right}] for name in ("plan", "findings")},
+        | {name: [QuestionAndAnswer(sub_question=question, sub_answer=right)] for name in ("plan", "findings")},
         "correct" if given == right else "incorrect",
     )
     for context, question, right, wrong in _QUESTIONS

@@ -19,7 +19,8 @@ SCORED = [(job, name) for job in ("verify", "stance") for name in JOBS[job].meth
 
 
 @pytest.mark.parametrize(("job", "method"), SCORED)
-def test_every_method_loses_the_lean(server, job, method):
+def test_every_method_loses_the_lean(server, job, method, monkeypatch):
+    monkeypatch.setattr("dspy.predict.predict.logger.warning", pytest.fail)  # As for an anchor of the wrong type.
     server.script, rows = leaning, labelled(job, 3)
     results = veridic.load(job, method=method, **server.options).batch(rows)
     assert [result.verdict for result in results] == [row["label"] for row in rows]
