@@ -11,15 +11,19 @@ from typing import TYPE_CHECKING
 from veridic.compiled.artifact import Artifact, Model, Stage
 from veridic.compiled.stages import stages_of
 from veridic.jobs import JOBS
+from veridic.signatures import verify
 
 if TYPE_CHECKING:
     from veridic.compiled.student import Student
 
 _VERIFY_STAGES = ("judge", "review", "contradict", "choose")  # Those that are gone.
 _STANCE_ADAPTER = "36c3b89281ce98d5"  # The one that shipped.
+_VERIFY_TASK = (
+    "The given answer is correct only if the context supports it and it answers the question, where there is one. "
+    "Otherwise it is incorrect."
+)
 _DIRECT = {  # Its instructions in format 1, which had no phrasing.
-    "verify": "The given answer is correct only if the context supports it and it answers the question, where there "
-    "is one. Otherwise it is incorrect. Is the given answer correct or incorrect?",
+    "verify": f"{_VERIFY_TASK} Is the given answer correct or incorrect?",
     "stance": "Is the author in favor of the target or against it? If the text is about something else, or takes no "
     "side, it is neutral.",
 }
@@ -27,10 +31,11 @@ _DIRECT = {  # Its instructions in format 1, which had no phrasing.
 
 def first_prompts(job: str, method: str) -> dict[str, Stage]:
     """The method's stages in format 1, whose students and journals do not hold them. Empty if they are today's."""
-    if method != "direct" or job not in _DIRECT:
-        return {}
-    ((name, stage),) = stages_of(JOBS[job].method(method).build()).items()
-    return {name: stage.model_copy(update={"instructions": _DIRECT[job], "phrasing": None})}
+    stages, first = stages_of(JOBS[job].method(method).build()), {}
+    for name, stage in stages.items():
+        said = _DIRECT[job] if stage.phrasing else stage.instructions.replace(verify.TASK, _VERIFY_TASK)
+        first[name] = stage.model_copy(update={"instructions": said, "phrasing": None})
+    return {} if first == stages else first
 
 
 def upgrade_program(artifact: Artifact, source: object) -> None:

@@ -15,10 +15,10 @@ Brief = Annotated[str, Bound(tokens=80, one_line=True)]
 _NEUTRAL = "If the text is about something else, or takes no side, it is neutral."
 TASK = f"Is the author in favor of the target or against it? {_NEUTRAL}"
 # A small model does better when the question names the target, and does not only point to it.
-_SUPPORT_OR_OPPOSE = Phrasing(
-    'Does the text support "{{target}}", oppose it, or not discuss it?\n'
-    "Reply with one word: support, oppose or neither.",
-    {"support": "favor", "oppose": "against", "neither": "neutral"},
+_GOOD_OR_BAD = Phrasing(
+    'Does the author think that "{{target}}" is good or bad?\n'
+    "Answer Good or Bad, or Unknown if the text is about something else.",
+    {"Good": "favor", "Bad": "against", "Unknown": "neutral"},
 )
 
 
@@ -32,7 +32,7 @@ class Shown(dspy.Signature):
 class LabelDirectly(Shown):
     """Find the author's stance on the target."""
 
-    stance: Annotated[Stance, _SUPPORT_OR_OPPOSE] = dspy.OutputField()
+    stance: Annotated[Stance, _GOOD_OR_BAD] = dspy.OutputField()
 
 
 class LabelWindow(Shown):

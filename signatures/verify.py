@@ -17,12 +17,11 @@ MODULES: dict[str, str] = {
     "step-by-step plan": "break the check into small steps, and take them in order",
 }
 
-TASK = (
-    "The given answer is correct only if the context supports it and it answers the question, where there is one. "
-    "Otherwise it is incorrect."
+# A small model ranks rows much worse if the task defines "correct" and "incorrect", or asks for a reply of "one word".
+TASK = "Check the given answer against the context. It must answer the question, if there is one."
+_YES_OR_NO = Phrasing(
+    'Does the context support the answer "{{given_answer}}"? Answer Yes or No.', {"Yes": "correct", "No": "incorrect"}
 )
-# Told to "reply with one word", a small model ranks rows no better than chance.
-_YES_OR_NO = Phrasing("Is the given answer correct? Answer Yes or No.", {"Yes": "correct", "No": "incorrect"})
 
 
 class Given(dspy.Signature):

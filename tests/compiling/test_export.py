@@ -15,6 +15,7 @@ from pydantic_core import to_jsonable_python
 import veridic
 from veridic.compiled.export.messages import describe
 from veridic.jobs import JOBS, Method
+from veridic.models.transports import cutting
 from veridic.programs.flow import FROM_THE_ROW
 from veridic.programs.verify.base import VerifyProgram
 from veridic.programs.verify.cot_voting import CotVoting
@@ -93,7 +94,8 @@ def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls,
 
     script = [sys.executable, "-S", "-I", Path(support.__file__).with_name("filling.py")]
     filled = json.loads(subprocess.check_output(script, input=json.dumps(wanted), text=True))
-    assert Counter(map(json.dumps, filled)) == Counter(json.dumps(body["messages"]) for body in server.requests)
+    sent = [body["messages"] for body in server.requests if not prompt_of(body).endswith(cutting._MORE)]  # No probes.
+    assert Counter(map(json.dumps, filled)) == Counter(map(json.dumps, sent))
     decoding = json.loads(Path(listed[0]).read_text())["decoding"]
     assert {body["temperature"] for body in server.requests} == set(
         decoding.get("temperatures", [decoding["temperature"]])

@@ -126,7 +126,7 @@ def test_the_steps_of_grounded_become_a_well_formed_sqv_reply(distill, cli, teac
     teacher.script = lambda body: taught[prompt_of(body)]
     results = cli("answer", "rows.jsonl", "--method", method, *teacher.flags).rows
     assert [(each["verdict"], each["well_formed"]) for each in results] == [(row["label"], True) for row in rows]
-    assert "Yes, another gives Tomas" in "".join(taught.values()) or method == "sqv-no-antithesis"
+    assert "The last one gives Tomas" in "".join(taught.values()) or method == "sqv-no-antithesis"
 
 
 def test_traces_made_elsewhere_as_results_or_as_replies(distill, cli, teacher):
@@ -227,7 +227,7 @@ def test_a_calibrated_teacher_teaches_its_verdict_and_not_its_lean(distill, cli,
 
 
 def test_a_verdict_that_is_lost_gets_a_warning(distill, teacher):
-    teacher.script = lambda body: oracle(body).replace("neither", "support")
+    teacher.script = lambda body: oracle(body).replace("Unknown", "Good")
     assert "none end in neutral" in distill("stance", *teacher.teaching, *PLAIN, until="filter").err
 
 

@@ -20,7 +20,7 @@ from veridic.train.distill.teachers import Call
 from support.labelled import labelled
 from support.precisions import NARROW
 
-QUICK = ["--epochs", 4, "--learning-rate", 0.01, "--rank", 4]
+QUICK = ["--epochs", 6, "--learning-rate", 0.01, "--rank", 4]
 ROW = {"text": "Note 99 is about cue-box.", "target": "trees"}
 
 

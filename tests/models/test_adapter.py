@@ -227,9 +227,9 @@ def test_demos_become_turns_and_training_data_is_the_same_prompt():
     demo, inputs = {"text": "Yes!", "target": "tax", "stance": "favor"}, {"text": "No!", "target": "tax"}
     messages = prompt(LabelDirectly, [demo], **inputs)
     assert [message["role"] for message in messages] == ["user", "assistant", "user"]
-    assert messages[1]["content"] == "support"
+    assert messages[1]["content"] == "Good"
     data = adapter.format_finetune_data(LabelDirectly, [demo], inputs, {"stance": "against"})
-    assert data["messages"] == [*messages, {"role": "assistant", "content": "oppose"}]
+    assert data["messages"] == [*messages, {"role": "assistant", "content": "Bad"}]
 
 
 def test_other_peoples_signatures_round_trip():

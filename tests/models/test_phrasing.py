@@ -27,8 +27,8 @@ ROW = {"text": "Plant more.", "target": "trees"}
         (JudgeDirectly, "Yes. There is no other year in the context.", "correct"),
         (JudgeDirectly, "No, the given answer is not correct.", "incorrect"),
         (JudgeDirectly, "Incorrect", "incorrect"),
-        (LabelDirectly, "Opposes", "against"),
-        (LabelDirectly, "Neither. It does not support or oppose it.", "neutral"),
+        (LabelDirectly, "bad.", "against"),
+        (LabelDirectly, "Unknown. It is about the weather.", "neutral"),
         (LabelDirectly, "neutral", "neutral"),
     ],
 )
@@ -57,7 +57,7 @@ def test_two_verdicts_are_none(reply):
 def test_each_demo_names_its_own_target_and_says_the_word():
     demo = {"text": "Cut them.", "target": "hedges", "stance": "against"}
     asked, said, last = (each.parts[0].text for each in adapter.format(LabelDirectly, [demo], ROW).messages)
-    assert ('support "hedges"' in asked, said, 'support "trees"' in last) == (True, "oppose", True)
+    assert ('that "hedges"' in asked, said, 'that "trees"' in last) == (True, "Bad", True)
 
 
 def test_a_repeated_input_is_escaped_and_fills_no_placeholder():
@@ -73,7 +73,7 @@ def test_scores_are_of_the_labels(server):
 
 def test_dspys_own_adapter_asks_for_the_labels():
     prompt = str(dspy.ChatAdapter().format(LabelDirectly, [], ROW))
-    assert ("favor; against; neutral" in prompt, "oppose" in prompt) == (True, False)
+    assert ("favor; against; neutral" in prompt, "Bad" in prompt) == (True, False)
 
 
 @pytest.fixture

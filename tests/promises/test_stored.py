@@ -92,6 +92,17 @@ def test_a_student_gets_the_prompt_that_it_learned(server):
     assert (result.verdict, server.prompts[0].partition("\n\n")[2]) == ("against", first_request())
 
 
+def test_a_student_that_reasons_gets_the_task_that_it_learned(server):
+    stored = json.loads(Path("student/veridic.json").read_text())
+    stored.pop("prompts", None)
+    Path("student/veridic.json").write_text(
+        json.dumps(stored | {"format_version": 1, "job": "verify", "method": "cot"})
+    )
+    server.models, server.script = ["scripted", "student"], oracle
+    veridic.verify(answer="Note 1 is about cue-fir.", context=CONTEXT, adapter="student", **server.options)
+    assert "where there is one. Otherwise it is incorrect. Reason one step at a time" in server.prompts[0]
+
+
 def test_a_distillation_is_gone_on_from(cli):
     then = read_rows("student/work/examples.jsonl")
     Path("student/work/examples.jsonl").unlink()

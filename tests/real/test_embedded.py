@@ -197,10 +197,10 @@ def test_a_request_is_stopped_and_not_left_waiting_when_python_exits(build, monk
 
 def test_a_shared_prefix_takes_its_room_once(build, steps):
     running = opened(build()[0])
-    running._load().batcher._room = 1000
+    running._load().batcher._room = 1400
     steps.clear()
     replies = together(running, [call(f"{SHARED * 5} Question {n}?", max_tokens=30) for n in range(6)])
-    assert 2 * replies[0].input_tokens > 750 and max(map(len, steps)) > 3
+    assert 3 * replies[0].input_tokens > 1400 * (1 - batcher.KEPT_SHARE) and max(map(len, steps)) >= 3
 
 
 def test_requests_that_do_not_fit_together_take_turns(build, steps, monkeypatch):

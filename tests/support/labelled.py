@@ -10,7 +10,7 @@ CUES = {
     "verify": {"correct": "fir", "incorrect": "yew"},
     "stance": {"favor": "box", "against": "bay", "neutral": "fig"},
 }
-WORDS = {"correct": "Yes", "incorrect": "No", "favor": "support", "against": "oppose", "neutral": "neither"}
+WORDS = {"correct": "Yes", "incorrect": "No", "favor": "Good", "against": "Bad", "neutral": "Unknown"}
 _LABELS = {cue: label for cues in CUES.values() for label, cue in cues.items()}
 
 
@@ -32,7 +32,7 @@ def labelled(job, count, labels=None):
 
 
 def word_for(body, label):
-    is_phrased = prompt_of(body).endswith(("Answer Yes or No.", "support, oppose or neither."))
+    is_phrased = prompt_of(body).endswith(("Answer Yes or No.", "is about something else."))
     return WORDS.get(label, label) if is_phrased else label
 
 

@@ -37,7 +37,7 @@ def prompt_of(body):
 def fill(body, **fields):
     """A reply in the form that the prompt asks for: `fields` where given, else the first label, or unique text."""
     prompt = prompt_of(body)
-    if bare := re.search(r"(?:Reply with (?:one word|exactly one of):|\? Answer) (.+?)(?:,| or | \| ).*$", prompt):
+    if bare := re.search(r"(?:Reply with (?:one word|exactly one of):|\?\sAnswer) (.+?)(?:,| or | \| ).*$", prompt):
         return next(iter(fields.values()), bare[1])
     mark = zlib.crc32(prompt.encode())
 

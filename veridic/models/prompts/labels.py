@@ -8,7 +8,7 @@ _LEAD_IN = re.compile(r"[\s*_#]*(?:final\s+)?(?:answer|label|verdict|stance|resu
 _EXPLANATION = re.compile(r"[.!][*_]*\s|\n|(?::[*_]*|\s[-–—])\s(?=(?:\S+\s+){3}\S)")  # "Correct: no" has none.
 _YES_OR_NO = re.compile(r"^(\W*(?:yes|no)[*_]*),\s", re.IGNORECASE)
 _RESERVATION = r"^\W*(?:but|however|although|though|except|unless|if|only|partly|partially|mostly|and no|and yes)\b"
-_SPELLINGS = dict.fromkeys(["favour", "in favor", "in favour"], "favor") | {"supports": "support", "opposes": "oppose"}
+_SPELLINGS = dict.fromkeys(["favour", "in favor", "in favour"], "favor")
 
 
 def _key(text: str) -> str:
@@ -41,7 +41,7 @@ def _named(text: str, options: Mapping[str, str]) -> str | None:
 
 def _contradicts(text: str, label: str, options: Mapping[str, str]) -> bool:
     # "The correct answer is Oslo" uses an option as a plain word; "it is correct" gives a second verdict.
-    # Another word for a label, such as "no" or "support", is a plain word unless it stands alone.
+    # Another word for a label, such as "no" or "good", is a plain word unless it stands alone.
     others = [
         rf"(?<!\bthe )(?<!\bnot )(?<!\w){re.escape(_key(option))}(?!\w)" + r"(?!\s+\w)" * (option != own)
         for option, own in options.items()
