@@ -1,4 +1,4 @@
-"""What compiling gains on test rows. Only scores are stored: a program's demos hold the benchmark's text."""
+"""What compiling gains on test rows. A program whose demos hold a benchmark's text is not kept: only its scores are."""
 
 import json
 from dataclasses import dataclass
@@ -26,17 +26,19 @@ class Gain:
     benchmark: str
     rows: int
     method: str
-    flags: str  # Of the compile, which reads the benchmark's dev rows.
-    model: str = ""  # Flags of both the compile and the scoring.
+    flags: str  # Of the compile.
+    model: str = "--precision int8"  # Flags of both the compile and the scoring.
+    source: str = ""  # A file to compile on, in place of the benchmark's dev rows.
+    name: str = "compiled"
 
     @property
     def command(self) -> str:
-        job = BENCHMARKS[self.benchmark].job
-        return f"veridic compile {job} {self.benchmark} --method {self.method} {self.flags} {self.model}".strip()
+        job, source = BENCHMARKS[self.benchmark].job, self.source or self.benchmark
+        return " ".join(f"veridic compile {job} {source} --method {self.method} {self.flags} {self.model}".split())
 
     @property
     def file(self) -> Path:
-        return SUMMARIES / f"{self.benchmark}-{self.rows}-{self.method}-compiled.json"
+        return SUMMARIES / f"{self.benchmark}-{self.rows}-{self.method}-{self.name}.json"
 
     def stored(self) -> Gained | None:
         return Gained.model_validate_json(self.file.read_bytes()) if self.file.exists() else None
@@ -60,7 +62,10 @@ class Gain:
         self.file.write_text(f"{gained.model_dump_json()}\n", encoding="utf-8")
 
 
+_PROPOSER = "HuggingFaceTB/SmolLM3-3B"
 GAINS = [
-    Gain("qags", 200, "grounded", "--limit 110"),
-    Gain("vast", 150, "direct", "--limit 110 --budget 330", "--precision int8"),
+    Gain("qags", 200, "grounded", "--limit 110", model=""),
+    Gain("vast", 200, "direct", "--limit 150"),
+    Gain("vast", 200, "direct", f"--limit 150 --budget 330 --optimizer mipro --teacher {_PROPOSER}", name="mipro"),
+    Gain("squad-noisy", 152, "direct", "", source="compiled/shipped/answer.jsonl"),
 ]

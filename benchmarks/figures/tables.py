@@ -53,7 +53,10 @@ def _machines(named: Iterable[tuple[str, Summary]]) -> str:
     for name, summary in named:
         dtype = summary.run["model"].get("dtype")
         names[summary.run["hardware"].replace("(R)", "") + (f", {dtype}" if dtype else "")].append(name)
-    machines = (f"{machine} ({', '.join(each)})" if len(names) > 1 else machine for machine, each in names.items())
+    machines = (
+        f"{machine} ({', '.join(dict.fromkeys(each))})" if len(names) > 1 else machine
+        for machine, each in names.items()
+    )
     return f"Hardware: {'; '.join(machines)}.\n"
 
 
