@@ -94,12 +94,10 @@ def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls,
 
     script = [sys.executable, "-S", "-I", Path(support.__file__).with_name("filling.py")]
     filled = json.loads(subprocess.check_output(script, input=json.dumps(wanted), text=True))
-    sent = [body["messages"] for body in server.requests if not prompt_of(body).endswith(cutting._MORE)]  # No probes.
-    assert Counter(map(json.dumps, filled)) == Counter(map(json.dumps, sent))
+    sent = [body for body in server.requests if not prompt_of(body).endswith(cutting._MORE)]  # Without the probes.
+    assert Counter(map(json.dumps, filled)) == Counter(json.dumps(body["messages"]) for body in sent)
     decoding = json.loads(Path(listed[0]).read_text())["decoding"]
-    assert {body["temperature"] for body in server.requests} == set(
-        decoding.get("temperatures", [decoding["temperature"]])
-    )
+    assert {body["temperature"] for body in sent} == set(decoding.get("temperatures", [decoding["temperature"]]))
     assert {body["max_tokens"] for body in server.requests} == {decoding["max_tokens"]}
 
 

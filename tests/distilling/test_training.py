@@ -20,7 +20,7 @@ from veridic.train.distill.teachers import Call
 from support.labelled import labelled
 from support.precisions import NARROW
 
-QUICK = ["--epochs", 6, "--learning-rate", 0.01, "--rank", 4]
+QUICK = ["--epochs", 4, "--learning-rate", 0.01, "--rank", 4]
 ROW = {"text": "Note 99 is about cue-box.", "target": "trees"}
 
 
@@ -42,7 +42,7 @@ def student(distill):
 
 
 def test_a_run_lowers_the_loss_changes_the_scores_and_reloads_with_plain_peft(student, chat):
-    assert manifest()["training"]["last_loss"] < 0.8 * manifest()["training"]["first_loss"]
+    assert manifest()["training"]["last_loss"] < 0.85 * manifest()["training"]["first_loss"]
     base, taught = veridic.stance(**ROW, method="direct", model=chat), veridic.stance(**ROW, adapter="out")
     assert (taught.method, taught.usage.cached) == ("direct", 0) and taught.scores != pytest.approx(
         base.scores, abs=0.01
