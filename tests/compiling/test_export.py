@@ -98,7 +98,7 @@ def test_a_filled_export_is_what_the_program_sends(cli, server, compile_, calls,
     assert Counter(map(json.dumps, filled)) == Counter(json.dumps(body["messages"]) for body in sent)
     decoding = json.loads(Path(listed[0]).read_text())["decoding"]
     assert {body["temperature"] for body in sent} == set(decoding.get("temperatures", [decoding["temperature"]]))
-    assert {body["max_tokens"] for body in server.requests} == {decoding["max_tokens"]}
+    assert {body["max_tokens"] for body in sent} == {decoding["max_tokens"]}
 
 
 @pytest.mark.parametrize("job", JOBS)
