@@ -31,9 +31,12 @@ _DIRECT = {  # Its instructions in format 1, which had no phrasing.
 
 def first_prompts(job: str, method: str) -> dict[str, Stage]:
     """The method's stages in format 1, whose students and journals do not hold them. Empty if they are today's."""
+    is_direct = method == "direct" and job in _DIRECT
+    if not is_direct and job != "verify":
+        return {}
     stages, first = stages_of(JOBS[job].method(method).build()), {}
     for name, stage in stages.items():
-        said = _DIRECT[job] if stage.phrasing else stage.instructions.replace(verify.TASK, _VERIFY_TASK)
+        said = _DIRECT[job] if is_direct else stage.instructions.replace(verify.TASK, _VERIFY_TASK)
         first[name] = stage.model_copy(update={"instructions": said, "phrasing": None})
     return {} if first == stages else first
 
