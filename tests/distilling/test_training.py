@@ -14,8 +14,10 @@ from veridic.jobs import JOBS
 from veridic.settings import Settings
 from veridic.train.distill import grpo, memory
 from veridic.train.distill.comparing import GAIN
+from veridic.train.distill.recipe import Training
 from veridic.train.distill.students import ChatStudent
 from veridic.train.distill.teachers import Call
+from veridic.train.distill.training import adapted
 
 from support.labelled import labelled
 from support.precisions import NARROW
@@ -112,6 +114,15 @@ def test_checkpointed_gradients_give_the_same_student(distill, monkeypatch):
     assert all(".layers.1." in name for name in plain) and all(weight.any() for weight in saving.values())
 
 
+def test_checkpointing_sends_no_gradient_below_the_layers_that_learn(chat):
+    student = ChatStudent(JOBS["stance"], "direct", chat, Settings())
+    model, needed = adapted(student, None, Training(layers=1), checkpointing=True), []
+    for layer in model.get_base_model().model.layers:
+        layer.register_forward_hook(lambda _, __, output: needed.append(output.requires_grad))
+    student.loss(model, Call(name="label", inputs=ROW, outputs={"stance": "favor"}))
+    assert needed == [False, True] and model.is_gradient_checkpointing
+
+
 def test_a_360m_student_checkpoints_long_examples_unless_few_layers_learn(monkeypatch):
     settings = Settings(device="cpu", precision="float32")
     student = ChatStudent(JOBS["answer"], "sqv", "HuggingFaceTB/SmolLM2-360M-Instruct", settings)
@@ -123,7 +134,7 @@ def test_a_360m_student_checkpoints_long_examples_unless_few_layers_learn(monkey
 def test_the_loss_is_of_the_reply_alone(chat):
     student = ChatStudent(JOBS["answer"], "direct", chat, Settings())
     inputs = {"context": ["Ines built it.<|im_end|>"], "history": [], "question": "Who?", "choices": []}
-    call, model = Call(name="respond", inputs=inputs, outputs={"answer": "Ines."}), student.load(False)
+    call, model = Call(name="respond", inputs=inputs, outputs={"answer": "Ines."}), student.load()
     prompt, reply = student.tokens(call)
     assert student.tokenizer.decode(reply) == "<answer>Ines.</answer><|im_end|>"
     assert student.tokenizer.decode(prompt).count("<|im_end|>") == 2  # Of the system's turn and the user's.

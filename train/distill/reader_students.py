@@ -64,13 +64,15 @@ class ReaderStudent(TrainableStudent):
     def length(self, call: Call) -> tuple[int, int]:
         return max(map(len, self.tokens(call))), 0
 
-    def load(self, checkpointing: bool) -> Any:
+    def load(self) -> Any:
         own = weights.mapped(self.files.with_weights(), self._start)
         own.encoder.deberta.encoder.float()
-        own.encoder.deberta.checkpointing = checkpointing
         part: Any = weights.moved(own, self.device).adapted_part
         part.outputs = own.outputs  # So that `loss` can call it through peft's wrapper.
         return part
+
+    def checkpoint(self, model: Any) -> None:
+        getattr(model, "deberta", model).checkpointing = True
 
 
 class EntailingStudent(ReaderStudent):

@@ -50,19 +50,15 @@ class TrainableStudent(ABC):
         """The tokens that it reads, and those that it writes."""
 
     @abstractmethod
-    def load(self, checkpointing: bool) -> Any:
+    def load(self) -> Any:
         """The model to put the adapter on."""
 
     @abstractmethod
-    def loss(self, model: Any, call: Call) -> torch.Tensor: ...
+    def checkpoint(self, model: Any) -> None:
+        """Turn on gradient checkpointing in what `load` gave."""
 
-    @staticmethod
-    def checkpointed(model: Any, checkpointing: bool) -> Any:
-        """A transformers model, with gradient checkpointing if that is asked for and supported."""
-        if checkpointing and model.supports_gradient_checkpointing:
-            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Its new name is not in all of v5.
-                model.gradient_checkpointing_enable({"use_reentrant": False})
-        return model
+    @abstractmethod
+    def loss(self, model: Any, call: Call) -> torch.Tensor: ...
 
     def fits(self, call: Call, max_length: int) -> bool:
         try:
@@ -134,8 +130,14 @@ class ChatStudent(TrainableStudent):
             raise RowError("overflow", "The example does not fit the student's window.")
         return prompt, reply
 
-    def load(self, checkpointing: bool) -> Any:
-        return self.checkpointed(chat_model(self.files, self.device, self.dtype), checkpointing)
+    def load(self) -> Any:
+        return chat_model(self.files, self.device, self.dtype)
+
+    def checkpoint(self, model: Any) -> None:
+        if model.supports_gradient_checkpointing:
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # Its new name is not in all of v5.
+                model.gradient_checkpointing_enable({"use_reentrant": False})
+            model.disable_input_require_grads()
 
     def loss(self, model: Any, call: Call) -> torch.Tensor:
         prompt, reply = self.tokens(call)

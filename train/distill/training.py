@@ -22,7 +22,7 @@ from veridic.train.loop import Progress, train_steps
 def adapted(student: TrainableStudent, start: Lora | None, training: Training, checkpointing: bool) -> Any:
     """The student with a trainable adapter on its linear layers: a new one, or `start`."""
     torch.manual_seed(training.seed)
-    base = student.load(checkpointing)
+    base = student.load()
     sizes = {"r": training.rank, "lora_alpha": 2 * training.rank}
     depth = student.config.get_text_config().num_hidden_layers
     frozen = "|".join(map(str, range(depth - (training.layers or depth))))
@@ -31,6 +31,8 @@ def adapted(student: TrainableStudent, start: Lora | None, training: Training, c
     places = {"target_modules": targets, "exclude_modules": skipped}
     new = LoraConfig(task_type=student.task, **places, **sizes)
     model = start.wrapped(base, trainable=True) if start else get_peft_model(base, new)
+    if checkpointing:  # Only now, or peft would send gradients on through the frozen layers, down to the inputs.
+        student.checkpoint(base)
     for name, weight in model.named_parameters():
         if skipped and re.fullmatch(skipped, name):
             weight.requires_grad_(False)
