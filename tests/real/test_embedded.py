@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 import veridic
 from veridic.models.call import Call
-from veridic.models.embedded import batcher, engine, forward, hardware, kv_cache
+from veridic.models.embedded import attention, batcher, engine, forward, hardware, kv_cache
 from veridic.models.lm import ChatModel
 from veridic.models.prompts.adapter import CompactAdapter
 from veridic.models.prompts.form import Slot
@@ -100,6 +100,18 @@ def test_batched_replies_with_shared_prefixes_match_generate(build, family, monk
     assert [reply.text for reply in together(running, list(map(call, texts)))] == expected
     assert running.generate(call(texts[2])).text == expected[2]
     assert isinstance(running._load().batcher._forward, forward.Packed) == FAMILIES[family][1]
+
+
+@pytest.mark.parametrize("family", ["llama", "mistral"])
+def test_attention_in_bfloat16_agrees_with_float32_over_long_chunks_and_split_heads(build, family, monkeypatch):
+    monkeypatch.setattr(attention, "_MOST_SCORES", 1)
+    model = build(family, num_attention_heads=8, num_key_value_heads=4, initializer_range=0.12)[1]
+    wide, narrow = forward.forward_for(model), forward.Packed(model, torch.bfloat16)
+    with torch.inference_mode():
+        (expected,), (got,) = (
+            each([kv_cache.Chunk(kv_cache.Sequence(99), [*range(500, 590)])]) for each in (wide, narrow)
+        )
+    assert 0 < (got - expected).norm() / expected.norm() < 0.02
 
 
 def test_a_model_that_is_unsteady_on_its_special_tokens_is_still_batched(build, caplog):

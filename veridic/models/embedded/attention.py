@@ -12,7 +12,8 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from veridic.models.embedded.kv_cache import Chunk, grown, taken
 
-_FEW_TOKENS = 32  # Up to here, two plain products are faster than a CPU's fused attention kernel in bfloat16.
+_FEW_TOKENS = 32  # A chunk of up to so many attends together with the others of its cache.
+_MOST_SCORES = 2**21  # In one plain product, so that they stay in the CPU's cache.
 _NOWHERE = 2**30  # The position of a token that is not the sequence's own.
 
 
@@ -35,11 +36,14 @@ class _Group:
     def attend(self, layer: Any, query: torch.Tensor, *new: torch.Tensor, scale: float, window: int | None) -> Any:
         pair = self._cache.store(layer, self._start, *new)
         keys, values = pair if self._only is None else taken(pair, self._only)
+        is_plain = query.is_cpu and query.dtype != torch.float32  # There the fused kernel takes thrice as long.
         # Query heads that share a key head are stacked into one product, unless that would repeat a large mask.
-        times = len(query) // len(keys) if self.count <= 2 * _FEW_TOKENS else 1
+        times = len(query) // len(keys) if is_plain or self.count <= 2 * _FEW_TOKENS else 1
         rows, mask = query.reshape(len(query) // times, -1, query.shape[2]), self._mask(keys, window, times)
-        if self.count <= _FEW_TOKENS and query.is_cpu and query.dtype != torch.float32:
-            read = torch.bmm(torch.baddbmm(mask, rows, keys.mT, alpha=scale).softmax(2), values)
+        if is_plain:
+            heads = max(2, _MOST_SCORES // mask.numel())
+            parts = zip(rows.split(heads), keys.split(heads), values.split(heads), strict=True)
+            read = torch.cat([torch.baddbmm(mask, q, k.mT, alpha=scale).softmax(2) @ v for q, k, v in parts])
         else:
             given = rows.unsqueeze(0), keys.unsqueeze(0), values.unsqueeze(0), mask
             read = scaled_dot_product_attention(*given, scale=scale, enable_gqa=True)
@@ -67,17 +71,18 @@ def _is_long(chunk: Chunk) -> bool:
 
 
 class Step:
-    """The attention of one forward pass over `chunks`."""
+    """The attention of one forward pass over `chunks`, with keys and values in `dtype`."""
 
-    def __init__(self, chunks: list[Chunk]) -> None:
+    def __init__(self, chunks: list[Chunk], dtype: torch.dtype) -> None:
+        self._dtype = dtype
         runs = groupby(chunks, lambda chunk: chunk.sequence if _is_long(chunk) else chunk.sequence.cache)
         self._groups = [_Group(list(run)) for _, run in runs]
 
     def attend(self, layer: Any, *states: torch.Tensor, scale: float, window: int | None) -> torch.Tensor:
         sizes = [group.count for group in self._groups]
-        parts = zip(self._groups, *(each[0].split(sizes, 1) for each in states), strict=True)
+        parts = zip(self._groups, *(each[0].to(self._dtype).split(sizes, 1) for each in states), strict=True)
         outputs = [group.attend(layer, *own, scale=scale, window=window) for group, *own in parts]
-        return torch.cat(outputs, 1).transpose(0, 1).contiguous()[None]
+        return torch.cat(outputs, 1).transpose(0, 1).contiguous().to(states[0].dtype)[None]
 
 
 def attend(

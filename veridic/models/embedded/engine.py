@@ -24,7 +24,7 @@ from veridic.models.weights.lora import Lora, identity_of
 from veridic.settings import DEFAULT_MODEL, Settings
 
 _CONCURRENCY = 48  # High, since a step reads all the weights however few requests are in it.
-DECODING_VERSION = 5  # Part of every cache key. Raise it with any change to how replies are written.
+DECODING_VERSION = 6  # Part of every cache key. Raise it with any change to how replies are written.
 
 
 class Runtime:

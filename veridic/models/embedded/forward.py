@@ -13,6 +13,7 @@ import torch
 from transformers import AttentionInterface
 
 from veridic.models.embedded.attention import Step, attend
+from veridic.models.embedded.hardware import pick_dtype
 from veridic.models.embedded.kv_cache import GROWTH, Chunk, Sequence
 
 log = logging.getLogger(__name__)
@@ -31,8 +32,8 @@ class Forward(Protocol):
 
 
 class Packed:
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, cache_dtype: torch.dtype) -> None:
+        self._model, self._cache_dtype = model, cache_dtype
         self.token_bytes: int | None = None
 
     def __call__(self, chunks: list[Chunk]) -> list[torch.Tensor]:
@@ -44,7 +45,7 @@ class Packed:
             position_ids=torch.tensor([positions], device=device),
             logits_to_keep=torch.tensor([place for own in kept for place in own], device=device),
             use_cache=False,
-            step=Step(chunks),
+            step=Step(chunks, self._cache_dtype),
         )
         for chunk in chunks:
             chunk.sequence.tokens += chunk.tokens
@@ -84,14 +85,18 @@ class OneByOne:
 
 
 def forward_for(model: Any, is_rounded: bool = False) -> Forward:
-    """`Packed` if, on a short trial, it gives what the model gives by itself. Otherwise `OneByOne`."""
+    """`Packed` if, on a short trial, it gives what the model gives by itself. Otherwise `OneByOne`.
+
+    A model that `is_rounded` to int8 keeps its keys and values in bfloat16 where the CPU has it, which halves them.
+    """
     config = model.config.get_text_config()
     ordinary = set(getattr(config, "layer_types", None) or ()) <= {"full_attention", "sliding_attention"}
     # These rescale positions by the longest in the row, so one sequence would change another's reply.
     rescaled = any(kind in str(getattr(config, "rope_parameters", "")) for kind in ("longrope", "dynamic"))
     if ordinary and not rescaled and model.is_backend_compatible():
         own_attention = model.config._attn_implementation
-        if packed := _tried(model, 1e-3 if model.dtype == torch.float32 and not is_rounded else 0.1):
+        packed = Packed(model, pick_dtype(model.device) if is_rounded else model.dtype)
+        if _agrees(packed, model, 1e-3 if model.dtype == torch.float32 and not is_rounded else 0.1):
             return packed
         model.set_attn_implementation(own_attention)
     log.warning("This model cannot be batched here, so its requests run one at a time. A server may be faster.")
@@ -99,7 +104,7 @@ def forward_for(model: Any, is_rounded: bool = False) -> Forward:
 
 
 @torch.inference_mode()
-def _tried(model: Any, tolerance: float) -> Packed | None:
+def _agrees(packed: Packed, model: Any, tolerance: float) -> bool:
     """Compare `Packed` with the model's own pass. The median of five sequences decides, since rounding can spoil one.
 
     The tokens come from the middle of the vocabulary, to avoid special ones. A model may be unstable on those, or
@@ -108,7 +113,7 @@ def _tried(model: Any, tolerance: float) -> Packed | None:
     size = model.get_input_embeddings().num_embeddings
     trials = torch.linspace(size / 10, size / 2, 25).long().view(5, 5)
     expected = model(input_ids=trials.to(model.device)).logits[:, -1].float().cpu()
-    packed, sequences = Packed(model), [Sequence(len(tokens)) for tokens in trials]
+    sequences = [Sequence(len(tokens)) for tokens in trials]
     try:
         model.set_attn_implementation(_ATTENTION)
         for part in trials.split(3, dim=1):
@@ -117,7 +122,7 @@ def _tried(model: Any, tolerance: float) -> Packed | None:
             )
         differences = (torch.cat(list(logits)) - expected).norm(dim=1) / expected.norm(dim=1)
     except (NotImplementedError, TypeError, ValueError, RuntimeError, AttributeError):
-        return None
+        return False
     layers = sequences[0].cache.layers
     packed.token_bytes = sum(tensor.nbytes for pair in layers.values() for tensor in pair) // GROWTH
-    return packed if layers and differences.median() < tolerance else None
+    return bool(layers and differences.median() < tolerance)
