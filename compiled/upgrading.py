@@ -22,21 +22,25 @@ _VERIFY_TASK = (
     "The given answer is correct only if the context supports it and it answers the question, where there is one. "
     "Otherwise it is incorrect."
 )
-_DIRECT = {  # Its instructions in format 1, which had no phrasing.
-    "verify": f"{_VERIFY_TASK} Is the given answer correct or incorrect?",
-    "stance": "Is the author in favor of the target or against it? If the text is about something else, or takes no "
-    "side, it is neutral.",
+_STANCE_TASK = (
+    "the author in favor of the target or against it? If the text is about something else, or takes no side, it is "
+    "neutral."
+)
+_UNPHRASED = {  # The stages that now have a phrasing, with their instructions in format 1.
+    ("verify", "direct", "judge"): f"{_VERIFY_TASK} Is the given answer correct or incorrect?",
+    ("stance", "direct", "label"): f"Is {_STANCE_TASK}",
+    ("stance", "mpv", "decide"): f"Going by the checks and the reading, is {_STANCE_TASK}",
 }
 
 
 def first_prompts(job: str, method: str) -> dict[str, Stage]:
     """The method's stages in format 1, whose students and journals do not hold them. Empty if they are today's."""
-    is_direct = method == "direct" and job in _DIRECT
-    if not is_direct and job != "verify":
+    family = job, method.partition("-")[0]  # An ablation has its method's stages.
+    if job != "verify" and family not in (key[:2] for key in _UNPHRASED):
         return {}
     stages, first = stages_of(JOBS[job].method(method).build()), {}
     for name, stage in stages.items():
-        said = _DIRECT[job] if is_direct else stage.instructions.replace(verify.TASK, _VERIFY_TASK)
+        said = _UNPHRASED.get((*family, name)) or stage.instructions.replace(verify.TASK, _VERIFY_TASK)
         first[name] = stage.model_copy(update={"instructions": said, "phrasing": None})
     return {} if first == stages else first
 

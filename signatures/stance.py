@@ -91,9 +91,8 @@ class Revise(Shown):
 
 
 class FinalStance(Shown):
-    # Told to "weigh" them, a small model answers neutral.
-    __doc__ = f"Going by the checks and the reading, is the author in favor of the target or against it? {_NEUTRAL}"
+    """Going by the checks and the reading, find the author's stance on the target."""
 
     checks: list[dict[str, str]] = dspy.InputField()
     reading: dict[str, str] = dspy.InputField()
-    stance: Stance = dspy.OutputField()
+    stance: Annotated[Stance, _GOOD_OR_BAD] = dspy.OutputField()

@@ -92,6 +92,17 @@ def test_a_student_gets_the_prompt_that_it_learned(server):
     assert (result.verdict, server.prompts[0].partition("\n\n")[2]) == ("against", first_request())
 
 
+@pytest.mark.parametrize("method", ["mpv", "mpv-no-revision"])
+def test_a_student_of_mpv_gets_the_last_prompt_that_it_learned(server, method):
+    stored = json.loads(Path("student/veridic.json").read_text())
+    stored.pop("prompts", None)
+    Path("student/veridic.json").write_text(json.dumps(stored | {"format_version": 1, "method": method}))
+    server.models = ["scripted", "student"]
+    veridic.stance(text="Note 1 is about cue-bay.", target="trees", adapter="student", **server.options)
+    assert "the reading, is the author in favor of the target or against it? If the text" in server.prompts[-1]
+    assert server.prompts[-1].endswith("Reply with one word: favor, against or neutral.")
+
+
 def test_a_student_that_reasons_gets_the_task_that_it_learned(server):
     stored = json.loads(Path("student/veridic.json").read_text())
     stored.pop("prompts", None)
