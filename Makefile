@@ -3,6 +3,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 FOLDERS := signatures programs metrics compiled train eval
 PROMPTFOO := build/promptfoo/node_modules/.bin/promptfoo
+# See docs/speed.md.
+KEEP_MEMORY := MALLOC_TRIM_THRESHOLD_=8000000000 MALLOC_MMAP_THRESHOLD_=4000000000 GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 
 .PHONY: setup demo demo-papers lint test-quick test test-full docs shape compiled calibrated reader figures speed llama-server
 
@@ -20,10 +22,27 @@ demo-papers: setup
 	$(BIN)/python examples/demo.py --papers
 
 # The programs that ship. One alone: make compiled/shipped/stance-fewshot.json
-compiled: $(foreach job,answer verify stance,compiled/shipped/$(job)-fewshot.json)
+SHIPPED := answer-fewshot verify-fewshot stance-fewshot answer-sqv verify-self-resolve stance-mpv stance-direct
+compiled: $(SHIPPED:%=compiled/shipped/%.json)
 
 compiled/shipped/%-fewshot.json: compiled/shipped/%.jsonl setup
 	$(BIN)/veridic compile $* $< --method direct --optimizer labeled --demos 9 -o $@
+
+WORKED = $(BIN)/veridic compile $(1) $< --optimizer labeled --precision int8 --force
+
+compiled/shipped/answer-sqv.json: compiled/shipped/answer-worked.jsonl setup
+	$(call WORKED,answer) --method sqv --demos 4 --temperature 0 -o $@
+
+compiled/shipped/verify-self-resolve.json: compiled/shipped/verify-worked.jsonl setup
+	$(call WORKED,verify) --method self-resolve --demos 4 --stop-early -o $@
+
+compiled/shipped/stance-mpv.json: compiled/shipped/stance-worked.jsonl setup
+	$(call WORKED,stance) --method mpv --knowledge examples/knowledge -o $@
+
+# Its demos are our own rows. The benchmark's dev rows only calibrate it, so none of their text is stored.
+compiled/shipped/stance-direct.json: compiled/shipped/stance-worked.jsonl setup
+	mkdir -p build && $(call WORKED,stance) --method direct -o build/stance-demos.json
+	$(BIN)/veridic compile stance vast --program build/stance-demos.json --optimizer calibrate --limit 150 --precision int8 -o $@
 
 # The calibrations of `grounded`, from dev rows. VERIDIC_DATA names the benchmarks' folder.
 calibrated: $(foreach job,answer verify stance,calibrated-$(job))
@@ -35,10 +54,9 @@ calibrated-%: setup
 	$(BIN)/veridic compile $* build/$*-mixture.jsonl --uncalibrated -o compiled/shipped/$*-grounded.json
 
 # Train the reader from its base model, into build/reader. It resumes. On a CPU, go on from the shipped weights:
-# make reader ROUND='--start compiled/shipped/reader --share 0.01'. With glibc's usual settings, page faults take long.
+# make reader ROUND='--start compiled/shipped/reader --share 0.01'.
 reader: setup
-	MALLOC_TRIM_THRESHOLD_=8000000000 MALLOC_MMAP_THRESHOLD_=4000000000 $(BIN)/python -m veridic.train.reader \
-		"$(VERIDIC_DATA)" build/reader $(ROUND)
+	$(KEEP_MEMORY) $(BIN)/python -m veridic.train.reader "$(VERIDIC_DATA)" build/reader $(ROUND)
 
 # The command reference, the docs' reference tables, and the list of what is public, to which this only ever adds.
 docs: setup
@@ -79,7 +97,7 @@ test-full: test $(PROMPTFOO) llama-server
 
 # The runs that have no stored summary, and then the tables of docs/figures.md.
 figures: setup llama-server build/ragas/.ready
-	$(BIN)/python -m benchmarks.figures
+	$(KEEP_MEMORY) $(BIN)/python -m benchmarks.figures
 
 # This RAGAS imports a module that later versions of langchain-community lack.
 build/ragas/.ready:

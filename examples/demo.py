@@ -1,4 +1,4 @@
-"""A faulty reply and a post's stance, on the reader. With --papers, all three jobs by each paper's method.
+"""A faulty reply and a post's stance, on the reader. With --papers, all three jobs by each paper's method, compiled.
 
 Any other flag, such as --model or --base-url, is passed on. The texts here are model-written.
 """
@@ -19,9 +19,9 @@ REPLY = "Take two tablets daily, with food. Feel free to take it with alcohol. K
 STANCE = ["stance", "-t", TEXT, "--target", "the congestion charge"]
 READER = [["verify", "-a", REPLY, "-c", LEAFLET], STANCE]
 PAPERS = [
-    ["answer", "-q", QUESTION, "-c", CONTEXT, "--method", "sqv", "--seed", "0"],
-    ["verify", "-q", QUESTION, "-a", "Ines Calloway", "-c", CONTEXT, "--method", "self-resolve", "--seed", "0"],
-    [*STANCE, "--method", "mpv", "--knowledge", str(KNOWLEDGE)],
+    ["answer", "-q", QUESTION, "-c", CONTEXT, "--program", "answer-sqv"],
+    ["verify", "-q", QUESTION, "-a", "Ines Calloway", "-c", CONTEXT, "--program", "verify-self-resolve", "--seed", "0"],
+    [*STANCE, "--program", "stance-mpv", "--knowledge", str(KNOWLEDGE)],
 ]
 
 if __name__ == "__main__":

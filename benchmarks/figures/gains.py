@@ -11,6 +11,7 @@ from veridic.compiled.artifact import read_artifact
 from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.summary import Summary
 from veridic.metrics.intervals import Estimate
+from veridic.settings import SHIPPED
 
 
 class Gained(BaseModel):
@@ -30,10 +31,13 @@ class Gain:
     model: str = "--precision int8"  # Flags of both the compile and the scoring.
     source: str = ""  # A file to compile on, in place of the benchmark's dev rows.
     name: str = "compiled"
+    shipped: bool = False  # Whether `make compiled` has made it already, as JOB-METHOD.
 
     @property
     def command(self) -> str:
         job, source = BENCHMARKS[self.benchmark].job, self.source or self.benchmark
+        if self.shipped:
+            return f"make compiled/shipped/{job}-{self.method}.json"
         return " ".join(f"veridic compile {job} {source} --method {self.method} {self.flags} {self.model}".split())
 
     @property
@@ -47,6 +51,8 @@ class Gain:
         """It resumes in `work`."""
         folder, program = work / self.file.stem, work / self.file.name
         work.mkdir(parents=True, exist_ok=True)
+        if self.shipped:
+            program = SHIPPED / f"{BENCHMARKS[self.benchmark].job}-{self.method}.json"
         if not program.exists():
             call(self.command, "-o", program)
         systems = ["--system", f"after=program={program}", "--system", f"before=method={self.method}"]
@@ -67,5 +73,7 @@ GAINS = [
     Gain("qags", 200, "grounded", "--limit 110", model=""),
     Gain("vast", 200, "direct", "--limit 150"),
     Gain("vast", 200, "direct", f"--limit 150 --budget 330 --optimizer mipro --teacher {_PROPOSER}", name="mipro"),
+    Gain("vast", 200, "direct", "", name="shipped", shipped=True),
+    Gain("musique", 150, "direct", "--limit 70"),
     Gain("squad-noisy", 152, "direct", "", source="compiled/shipped/answer.jsonl"),
 ]

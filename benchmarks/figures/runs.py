@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from veridic.eval.summary import Summary
@@ -28,6 +29,10 @@ class Run:
         return f"veridic eval {self.benchmark} --limit {self.rows} --method {self.method} {self.flags}"
 
     @property
+    def title(self) -> str:
+        return "RAGAS" if self.method == RAGAS else f"`{self.method}`" + ", compiled" * ("--program" in self.flags)
+
+    @property
     def file(self) -> Path:
         return SUMMARIES / f"{self.benchmark}-{self.rows}-{self.method}.json"
 
@@ -50,9 +55,14 @@ class Run:
         return Summary.load(folder / self.benchmark / self.method / "summary.json")
 
 
-def _timed(benchmark: str, rows: int, *methods: str) -> list[Run]:
-    """Their seconds are published, so nothing else should run meanwhile."""
-    return [Run(benchmark, rows, method, "--no-cache --seed 0") for method in ("grounded", *methods)]
+_TIMED = "--no-cache --seed 0"  # Their seconds are published, so nothing else should run meanwhile.
+
+
+def _side_by_side(job: str, benchmark: str, paper: str) -> list[Run]:
+    chat = f"{_TIMED} --precision int8"
+    greedy = f"{chat} --temperature 0"
+    flags = {"grounded": _TIMED, "direct": greedy, "cot": greedy, paper: f"{chat} --program {job}-{paper}"}
+    return [Run(benchmark, 60, *each) for each in flags.items()]
 
 
 _ROWS = {
@@ -62,9 +72,10 @@ _ROWS = {
 }
 EVERY_BENCHMARK = {name: Run(name, rows) for name, rows in _ROWS.items()}
 SIDE_BY_SIDE = {
-    "answer": _timed("squad-noisy", 40, "direct", "cot", "sqv"),
-    "verify": _timed("musique-hard", 20, "direct", "cot", "self-resolve", RAGAS),
-    "stance": _timed("vast", 30, "direct", "cot", "mpv"),
+    "answer": _side_by_side("answer", "squad-noisy", "sqv"),
+    "verify": _side_by_side("verify", "musique", "self-resolve"),
+    "stance": _side_by_side("stance", "vast", "mpv"),
 }
+BESIDE_RAGAS = [Run("musique-hard", 20, method, _TIMED) for method in ("grounded", RAGAS)]
 DIRECT = [Run(name, 150, "direct", "--precision int8") for name in ("vast", "musique")]
-RUNS = [*EVERY_BENCHMARK.values(), *DIRECT, *(run for runs in SIDE_BY_SIDE.values() for run in runs)]
+RUNS = [*EVERY_BENCHMARK.values(), *DIRECT, *chain(*SIDE_BY_SIDE.values()), *BESIDE_RAGAS]

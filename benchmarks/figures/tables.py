@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.figures.gains import GAINS
-from benchmarks.figures.runs import DIRECT, EVERY_BENCHMARK, RAGAS, SIDE_BY_SIDE, Run
+from benchmarks.figures.runs import BESIDE_RAGAS, DIRECT, EVERY_BENCHMARK, SIDE_BY_SIDE, Run
 from benchmarks.markers import table, with_parts
 from veridic.eval.layout import figures, label
 from veridic.eval.plots import quality_against_cost
@@ -21,7 +21,9 @@ _COSTS = {"calls_per_row": ".0f", "input_tokens_per_row": ",.0f", "output_tokens
 def filled(page: str) -> str:
     tables = {"every benchmark": _scores(EVERY_BENCHMARK.values(), "grounded"), "direct": _scores(DIRECT, "direct")}
     tables |= {"ragtruth": _ragtruth(), "detectors": _detectors()}
-    tables |= {job: _side_by_side(job) for job in SIDE_BY_SIDE} | {"compiled": _compiled(), "headline": _headline()}
+    for job, runs in SIDE_BY_SIDE.items():
+        tables[job] = f"{_side_by_side(runs)}\n![Quality against cost, numbered as in the table](figures/{job}.svg)\n"
+    tables |= {"ragas": _side_by_side(BESIDE_RAGAS), "compiled": _compiled(), "headline": _headline()}
     return with_parts(page, tables)
 
 
@@ -78,7 +80,7 @@ def _scores(runs: Iterable[Run], method: str) -> str:
 
 def _headline() -> str:
     """Weak sets beside strong ones. A peer stands only where it ran on the same rows."""
-    own, *_, ragas = SIDE_BY_SIDE["verify"]
+    own, ragas = BESIDE_RAGAS
     lines = []
     for run, summary in _measured([*(EVERY_BENCHMARK[name] for name in _HEADLINES.split()), own]).items():
         metric, peers = summary.headline, _ranked_baselines(summary, peers=True)
@@ -124,15 +126,15 @@ def _compiled() -> str:
     return f"{shown}\n{_machines((f'`{run.benchmark}`', gained.after) for run, gained in measured.items())}"
 
 
-def _side_by_side(job: str) -> str:
-    if not (measured := _measured(SIDE_BY_SIDE[job])):
+def _side_by_side(runs: list[Run]) -> str:
+    if not (measured := _measured(runs)):
         return ""
     (run, first), *_ = measured.items()
     if len({summary.rows_hash for summary in measured.values()}) > 1:
-        raise ValueError(f"The summaries of {job} are not of the same rows.")
+        raise ValueError(f"The summaries of {run.benchmark} are not of the same rows.")
     lines = [
         (
-            f"{number}. RAGAS" if run.method == RAGAS else f"{number}. `{run.method}`",
+            f"{number}. {run.title}",
             _score(summary, first.headline),
             sum(summary.errors.values()),
             *(_value(summary, *cost) for cost in _COSTS.items()),
@@ -144,4 +146,4 @@ def _side_by_side(job: str) -> str:
     heading = f"`{run.benchmark}`, n = {first.n} | {label(first.headline)} | Unscored"
     shown = table(f"{heading} | Calls a row | Tokens in | Tokens out | Seconds a row", lines)
     machines = _machines((str(number), summary) for number, summary in enumerate(measured.values(), 1))
-    return f"{shown}\n{machines}\n![Quality against cost, numbered as in the table](figures/{job}.svg)\n"
+    return f"{shown}\n{machines}"

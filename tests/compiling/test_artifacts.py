@@ -156,14 +156,15 @@ def test_a_run_does_not_resume_under_an_edited_program(stored, cli, server):
     assert cli(*command).refused("differs in its program")
 
 
-@pytest.mark.parametrize("job", JOBS)
-def test_a_shipped_program_loads_by_name_and_has_only_our_own_rows(cli, server, job):
-    name = f"{job}-fewshot"
+@pytest.mark.parametrize("name", [name for name in shipped_names() if "grounded" not in name])
+def test_a_shipped_program_loads_by_name_and_shows_only_our_own_rows(cli, server, name):
+    job = name.partition("-")[0]
     assert getattr(veridic, job)(**ROWS[job], program=name, **server.options).verdict in JOBS[job].verdicts
-    assert len(server.requests[0]["messages"]) > 1
+    assert len(server.requests[-1]["messages"]) > 1
     artifact, decision = read_artifact(name), JOBS[job].decision
-    rows = [JOBS[job].inputs.read(row) for row in read_rows(SHIPPED / f"{job}.jsonl")]
-    assert set(artifact.training_rows) <= set(map(row_hash, rows))
+    source = SHIPPED / (f"{job}.jsonl" if name.endswith("fewshot") else f"{job}-worked.jsonl")
+    rows = [JOBS[job].inputs.read(row) for row in read_rows(source)]
+    assert artifact.calibration or set(artifact.training_rows) <= set(map(row_hash, rows))
     shown = [demo for stage in artifact.stages.values() for demo in stage.demos]
     assert all(demo[decision.evidence] in [decision.shown(row)[decision.evidence] for row in rows] for demo in shown)
-    assert set(map(decision.read, shown)) == set(JOBS[job].verdicts)
+    assert {decision.read(demo) for demo in shown if decision.field in demo} == set(JOBS[job].verdicts)

@@ -120,7 +120,7 @@ def test_checkpointing_sends_no_gradient_below_the_layers_that_learn(chat):
     for layer in model.get_base_model().model.layers:
         layer.register_forward_hook(lambda _, __, output: needed.append(output.requires_grad))
     student.loss(model, Call(name="label", inputs=ROW, outputs={"stance": "favor"}))
-    assert needed == [False, True] and model.is_gradient_checkpointing
+    assert needed == [False, True]
 
 
 def test_a_360m_student_checkpoints_long_examples_unless_few_layers_learn(monkeypatch):

@@ -40,7 +40,7 @@ from veridic.train.distill.comparing import kept_metrics
 _REFLECTION_TOKENS = {True: 320, False: 2048}
 _SLACK_TOKENS = 512  # For instructions, and for what earlier stages add to a prompt.
 _FEWEST_TO_CALIBRATE = 4  # Rows of each verdict.
-_NOT_KEPT = "No gain: what {} found has a {} of {:.2f}, against {:.2f} without it. The file holds the method as it was."
+_NOT_KEPT = "No gain: with what {} found, {} is {:.2f}, against {:.2f} without it. The file holds the method as it was."
 
 
 @dataclass(frozen=True)
