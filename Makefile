@@ -30,7 +30,10 @@ compiled/shipped/%-fewshot.json: compiled/shipped/%.jsonl setup
 
 WORKED = $(BIN)/veridic compile $(1) $< --optimizer labeled --precision int8 --force
 
-compiled/shipped/answer-sqv.json: compiled/shipped/answer-worked.jsonl setup
+build/answer-rows.jsonl: compiled/shipped/answer-worked.jsonl compiled/shipped/answer.jsonl
+	mkdir -p build && cat $^ > $@
+
+compiled/shipped/answer-sqv.json: build/answer-rows.jsonl setup
 	$(call WORKED,answer) --method sqv --demos 4 --temperature 0 -o $@
 
 compiled/shipped/verify-self-resolve.json: compiled/shipped/verify-worked.jsonl setup

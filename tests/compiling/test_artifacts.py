@@ -162,8 +162,7 @@ def test_a_shipped_program_loads_by_name_and_shows_only_our_own_rows(cli, server
     assert getattr(veridic, job)(**ROWS[job], program=name, **server.options).verdict in JOBS[job].verdicts
     assert len(server.requests[-1]["messages"]) > 1
     artifact, decision = read_artifact(name), JOBS[job].decision
-    source = SHIPPED / (f"{job}.jsonl" if name.endswith("fewshot") else f"{job}-worked.jsonl")
-    rows = [JOBS[job].inputs.read(row) for row in read_rows(source)]
+    rows = [JOBS[job].inputs.read(row) for end in ("", "-worked") for row in read_rows(SHIPPED / f"{job}{end}.jsonl")]
     assert artifact.calibration or set(artifact.training_rows) <= set(map(row_hash, rows))
     shown = [demo for stage in artifact.stages.values() for demo in stage.demos]
     assert all(demo[decision.evidence] in [decision.shown(row)[decision.evidence] for row in rows] for demo in shown)
