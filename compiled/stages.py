@@ -5,7 +5,7 @@ from typing import Any
 
 import dspy
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_jsonable_python
+from pydantic_core import ErrorDetails, to_jsonable_python
 
 from veridic.compiled.artifact import Stage
 from veridic.errors import UsageError
@@ -17,6 +17,16 @@ from veridic.programs.calibration import Fit, calibration_of
 def plain_demo(signature: type[dspy.Signature], demo: Mapping[str, Any]) -> dict[str, Any]:
     """The stage's own fields of `demo`, as JSON values. A row's other columns are not kept."""
     return {name: to_jsonable_python(demo[name]) for name in signature.fields if name in demo}
+
+
+def mistyped(signature: type[dspy.Signature], demo: Mapping[str, Any]) -> tuple[str, ErrorDetails] | None:
+    """The first field of `demo` whose value is not of its type, and what is wrong with it."""
+    for name, value in demo.items():
+        try:
+            TypeAdapter(signature.fields[name].annotation).validate_python(value)
+        except ValidationError as error:
+            return name, error.errors()[0]
+    return None
 
 
 def stages_of(program: dspy.Module) -> dict[str, Stage]:
@@ -66,9 +76,6 @@ def _misfit(stored: Stage, signature: type[dspy.Signature]) -> str | None:
             demo.keys() <= signature.fields.keys() and demo.keys() & stored.inputs and demo.keys() & stored.outputs
         ):
             return "has a demo with other fields than its own"
-        for name, value in demo.items():
-            try:
-                TypeAdapter(signature.fields[name].annotation).validate_python(value)
-            except ValidationError:
-                return f"has a demo whose {name} is not of that field's type"
+        if found := mistyped(signature, demo):
+            return f"has a demo whose {found[0]} is not of that field's type"
     return None

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import dspy
-from pydantic import TypeAdapter, ValidationError
 
-from veridic.compiled.stages import plain_demo
+from veridic.compiled.stages import mistyped, plain_demo
 from veridic.errors import UsageError
 from veridic.inputs import AnswerInputs
 from veridic.metrics.answers import references
@@ -56,14 +55,12 @@ def labelled_pool(program: dspy.Module, rows: Sequence[Labelled], decision: Deci
 
 
 def _checked(known: Demo, signature: type[dspy.Signature], row: Labelled) -> Demo:
-    for name, field in signature.fields.items():
-        try:
-            TypeAdapter(field.annotation).validate_python(known[name])
-        except ValidationError as error:
-            problem = error.errors()[0]
-            place = ".".join(map(str, (WORKED, name, *problem["loc"])))
-            raise UsageError(f"Row {row.item.row.columns['id']}, {place}: {problem['msg']}.") from None
-    return plain_demo(signature, known)
+    demo = plain_demo(signature, known)
+    if found := mistyped(signature, demo):
+        name, problem = found
+        place = ".".join(map(str, (WORKED, name, *problem["loc"])))
+        raise UsageError(f"Row {row.item.row.columns['id']}, {place}: {problem['msg']}.")
+    return demo
 
 
 def _gold_steps(row: Labelled, written: str) -> list[dict[str, str]]:
