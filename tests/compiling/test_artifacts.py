@@ -162,8 +162,10 @@ def test_a_shipped_program_loads_by_name_and_shows_only_our_own_rows(cli, server
     assert getattr(veridic, job)(**ROWS[job], program=name, **server.options).verdict in JOBS[job].verdicts
     assert len(server.requests[-1]["messages"]) > 1
     artifact, decision = read_artifact(name), JOBS[job].decision
-    rows = [JOBS[job].inputs.read(row) for end in ("", "-worked") for row in read_rows(SHIPPED / f"{job}{end}.jsonl")]
-    assert artifact.calibration or set(artifact.training_rows) <= set(map(row_hash, rows))
+    ends = [""] if name.endswith("fewshot") else ["", "-worked"]
+    rows = [JOBS[job].inputs.read(row) for end in ends for row in read_rows(SHIPPED / f"{job}{end}.jsonl")]
+    if name != "stance-direct":  # It is calibrated on a benchmark's rows.
+        assert set(artifact.training_rows) <= set(map(row_hash, rows))
     shown = [demo for stage in artifact.stages.values() for demo in stage.demos]
     assert all(demo[decision.evidence] in [decision.shown(row)[decision.evidence] for row in rows] for demo in shown)
     assert {decision.read(demo) for demo in shown if decision.field in demo} == set(JOBS[job].verdicts)
