@@ -6,15 +6,17 @@ import sys
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 from veridic.eval.summary import Summary
+from veridic.settings import DEFAULT_MODEL
 
 SUMMARIES = Path(__file__).parent / "summaries"
 RAGAS = "ragas"
 
 
-def call(command: str, *more: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", *shlex.split(command), *more], check=True)
+def call(command: str, *more: str | Path, output: IO[bytes] | None = None) -> None:
+    subprocess.run([sys.executable, "-m", *shlex.split(command), *more], check=True, stdout=output)
 
 
 @dataclass(frozen=True)
@@ -39,20 +41,43 @@ class Run:
     def stored(self) -> Summary | None:
         return Summary.load(self.file) if self.file.exists() else None
 
-    def run(self, work: Path) -> None:
-        summary = self._summary(work / self.file.stem)
+    def run(self, work: Path, *more: str | Path) -> None:
+        summary = self._summary(work / self.file.stem, *more)
         for scores in summary.baselines.values():
             scores.groups = {}
         self.file.write_text(f"{summary.model_dump_json()}\n", encoding="utf-8")
 
-    def _summary(self, folder: Path) -> Summary:
+    def _summary(self, folder: Path, *more: str | Path) -> Summary:
         """It resumes in `folder`. Error rows count as wrong, and do not stop it."""
         if self.method == RAGAS:
             from benchmarks.figures.ragas_peer import summary_of
 
             return summary_of(self.benchmark, self.rows, folder)
-        call(self.command, "--max-errors", "1", "-o", folder)
+        call(self.command, *more, "--max-errors", "1", "-o", folder)
         return Summary.load(folder / self.benchmark / self.method / "summary.json")
+
+
+@dataclass(frozen=True)
+class StudentRun(Run):
+    """A student of the default chat model, which the reader teaches."""
+
+    training: str = ""
+    rows_from = "benchmarks.figures.student_rows"
+
+    def distilling(self, rows: Path) -> str:
+        models = f"--student {DEFAULT_MODEL} --teacher grounded --method {self.method}"
+        return f"veridic distill answer {shlex.quote(str(rows))} {models} {self.training}"
+
+    @property
+    def file(self) -> Path:
+        return super().file.with_stem(f"{super().file.stem}-student")
+
+    def run(self, work: Path, *more: str | Path) -> None:
+        work.mkdir(parents=True, exist_ok=True)
+        with (rows := work / "student-rows.jsonl").open("wb") as output:
+            call(self.rows_from, output=output)
+        call(self.distilling(rows), "-o", work / "student")
+        super().run(work, "--adapter", work / "student", *more)
 
 
 _TIMED = "--no-cache --seed 0"  # Their seconds are published, so nothing else should run meanwhile.
@@ -78,4 +103,8 @@ SIDE_BY_SIDE = {
 }
 BESIDE_RAGAS = [Run("musique-hard", 20, method, _TIMED) for method in ("grounded", RAGAS)]
 DIRECT = [Run(name, 150, "direct", "--precision int8") for name in ("vast", "musique")]
-RUNS = [*EVERY_BENCHMARK.values(), *DIRECT, *chain(*SIDE_BY_SIDE.values()), *BESIDE_RAGAS]
+_TRAINING = (
+    "--noise none --no-balance --aside 0 --epochs 1 --batch 2 --learning-rate 5e-4 --layers 11 --max-length 1180"
+)
+STUDENT = StudentRun("squad-noisy", 100, "sqv", "--precision int8 --temperature 0", _TRAINING)
+RUNS = [*EVERY_BENCHMARK.values(), *DIRECT, *chain(*SIDE_BY_SIDE.values()), *BESIDE_RAGAS, STUDENT]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.figures.gains import GAINS
-from benchmarks.figures.runs import BESIDE_RAGAS, DIRECT, EVERY_BENCHMARK, SIDE_BY_SIDE, Run
+from benchmarks.figures.runs import BESIDE_RAGAS, DIRECT, EVERY_BENCHMARK, SIDE_BY_SIDE, STUDENT, Run
 from benchmarks.markers import table, with_parts
 from veridic.eval.layout import figures, label
 from veridic.eval.plots import quality_against_cost
@@ -24,7 +24,7 @@ def filled(page: str) -> str:
     for job, runs in SIDE_BY_SIDE.items():
         tables[job] = f"{_side_by_side(runs)}\n![Quality against cost, numbered as in the table](figures/{job}.svg)\n"
     tables |= {"ragas": _side_by_side(BESIDE_RAGAS), "compiled": _compiled(), "headline": _headline()}
-    return with_parts(page, tables)
+    return with_parts(page, tables | {"student": _student()})
 
 
 def draw() -> None:
@@ -124,6 +124,21 @@ def _compiled() -> str:
         lines.append((f"`{run.command}`", found, f"{label(gained.after.headline)}, {gained.after.n}", *sides, gain))
     shown = table("Command | Optimizer | Metric and n | Before | After | Paired gain", lines)
     return f"{shown}\n{_machines((f'`{run.benchmark}`', gained.after) for run, gained in measured.items())}"
+
+
+def _student() -> str:
+    if not (summary := STUDENT.stored()):
+        return ""
+    kinds = {kind: Scores(metrics=each, groups={}) for kind, each in summary.groups["kind"].items()}
+    lines = [("**Mean**", summary.n, _score(summary, summary.headline))]
+    lines += [(kind, each.metrics["accuracy"].n, _score(each, "accuracy")) for kind, each in kinds.items()]
+    commands = (
+        f"python -m {STUDENT.rows_from} > rows.jsonl",
+        f"{STUDENT.distilling(Path('rows.jsonl'))} -o student",
+        f"{STUDENT.command} --adapter student",
+    )
+    shown = table("Kind of context | n | Accuracy", lines)
+    return "\n".join(["```sh", *commands, "```", "", shown, _machines([("", summary)])])
 
 
 def _side_by_side(runs: list[Run]) -> str:
