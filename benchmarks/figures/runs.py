@@ -104,7 +104,7 @@ SIDE_BY_SIDE = {
 BESIDE_RAGAS = [Run("musique-hard", 20, method, _TIMED) for method in ("grounded", RAGAS)]
 DIRECT = [Run(name, 150, "direct", "--precision int8") for name in ("vast", "musique")]
 _TRAINING = (
-    "--noise none --no-balance --aside 0 --epochs 1 --batch 2 --learning-rate 5e-4 --layers 11 --max-length 1180"
+    "--noise none --no-balance --aside 0 --epochs 1 --batch 2 --learning-rate 5e-4 --layers 11 --max-length 1060"
 )
 STUDENT = StudentRun("squad-noisy", 100, "sqv", "--precision int8 --temperature 0", _TRAINING)
 RUNS = [*EVERY_BENCHMARK.values(), *DIRECT, *chain(*SIDE_BY_SIDE.values()), *BESIDE_RAGAS, STUDENT]

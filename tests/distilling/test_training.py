@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 
 import veridic
 from veridic.jobs import JOBS
+from veridic.models.weights.linear import TwoWayLinear, has_routines
 from veridic.settings import Settings
 from veridic.train.distill import grpo, memory
 from veridic.train.distill.comparing import GAIN
@@ -121,6 +122,19 @@ def test_checkpointing_sends_no_gradient_below_the_layers_that_learn(chat):
         layer.register_forward_hook(lambda _, __, output: needed.append(output.requires_grad))
     student.loss(model, Call(name="label", inputs=ROW, outputs={"stance": "favor"}))
     assert needed == [False, True]
+
+
+@pytest.mark.skipif(not has_routines(torch.device("cpu"), torch.bfloat16), reason="It needs bfloat16 routines.")
+@pytest.mark.parametrize("layers", [1, None])
+def test_packed_layers_give_the_gradients_of_plain_ones(chat, layers):
+    student = ChatStudent(JOBS["stance"], "direct", chat, Settings(device="cpu", precision="bfloat16"))
+    plain, packed = (adapted(student, None, Training(layers=layers), checkpointing) for checkpointing in (True, False))
+    slopes = []
+    for model in (plain, packed):
+        student.loss(model, Call(name="label", inputs=ROW, outputs={"stance": "favor"})).backward()
+        slopes.append(torch.cat([each.grad.flatten() for each in model.parameters() if each.requires_grad]))
+    assert [type(model.get_output_embeddings()) for model in (plain, packed)] == [torch.nn.Linear, TwoWayLinear]
+    assert torch.dist(*slopes) < 0.05 * slopes[0].norm()
 
 
 def test_a_360m_student_checkpoints_long_examples_unless_few_layers_learn(monkeypatch):

@@ -11,8 +11,9 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model
 
-from veridic.models.weights.linear import narrow
+from veridic.models.weights.linear import lay_out_for_training, narrow
 from veridic.models.weights.lora import CONFIG, HEADS, WEIGHTS, WORDING, Lora
+from veridic.train.distill.memory import can_pack
 from veridic.train.distill.recipe import Training
 from veridic.train.distill.students import TrainableStudent
 from veridic.train.distill.teachers import Call
@@ -38,6 +39,8 @@ def adapted(student: TrainableStudent, start: Lora | None, training: Training, c
             weight.requires_grad_(False)
     if student.device.type == "cpu" and student.compute_dtype != student.dtype:
         narrow(model, student.compute_dtype)
+    elif can_pack(student) and not (checkpointing or training.grpo_steps):  # TRL expects plain layers.
+        lay_out_for_training(model, student.dtype, None if start else skipped)  # `start` may adapt the embeddings.
     return model.train(checkpointing)  # Only checkpointing needs train mode, whose dropout is slow on a CPU.
 
 

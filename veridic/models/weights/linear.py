@@ -5,6 +5,7 @@ layers pack them once.
 """
 
 import math
+import re
 from functools import cache
 from typing import Any, cast
 
@@ -35,6 +36,8 @@ class LaidOutLinear(torch.nn.Module):
 
 class TwoWayLinear(torch.nn.Module):
     """A frozen layer for training. Gradients pass back through a second, transposed copy of its weights."""
+
+    weight = None
 
     def __init__(self, layer: torch.nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
@@ -142,9 +145,17 @@ def narrow(model: torch.nn.Module, dtype: torch.dtype) -> None:
     _replace(model, lambda layer: NarrowLinear(layer, dtype))
 
 
-def _replace(model: torch.nn.Module, made: Maker) -> None:
+def lay_out_for_training(model: torch.nn.Module, dtype: torch.dtype, below: str | None) -> None:
+    """Pack the frozen linear layers. No gradient reaches those whose names match `below`, so they need no way back."""
+    if below:
+        _replace(model, lambda layer: LaidOutLinear(layer, dtype), below)
+    _replace(model, lambda layer: TwoWayLinear(layer, dtype))
+
+
+def _replace(model: torch.nn.Module, made: Maker, names: str = ".*") -> None:
     """One layer at a time, so that the model's weights are never in memory twice."""
-    plain = (name for name, layer in model.named_modules() if type(layer) is torch.nn.Linear)
+    layers = model.named_modules()
+    plain = (name for name, layer in layers if type(layer) is torch.nn.Linear and re.fullmatch(names, name))
     for name in [name for name in plain if ".lora_" not in name]:  # peft needs its own layers unchanged.
         layer = cast(torch.nn.Linear, model.get_submodule(name))
         if not layer.weight.requires_grad and layer.out_features >= _HEAD_WIDTH:
