@@ -52,7 +52,7 @@ MODEL_FLAGS = {
     "calibrated": _flag(bool | None, "--calibrated/--uncalibrated", help="Use the program's calibration. Default: on."),
     "stop_early": _flag(bool | None, "--stop-early", help="Stop voting once a verdict has its majority."),
     "max_tokens": _flag(int | None, metavar="N", help="The longest reply. Default: 1024; for verify, 1000."),
-    "thinking_tokens": _flag(int | None, metavar="N", help="A reasoning model's extra allowance. Default: 8192."),
+    "thinking_tokens": _flag(int | None, metavar="N", help="Extra tokens for a reasoning model. Default: 8192."),
     "constrained": _flag(
         bool | None, "--constrained/--unconstrained", help="Hold the model to the reply's form. Default: on."
     ),

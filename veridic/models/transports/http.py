@@ -64,7 +64,7 @@ class HttpEngine(Engine):
         self._thinks = False
 
     def generate(self, call: Call) -> Reply:
-        had_allowance, was_held = self._thinks, self._takes_grammar(call) and "grammar" not in self._refused
+        had_thinking_tokens, was_held = self._thinks, self._takes_grammar(call) and "grammar" not in self._refused
         reply = self._ask(call)
         if reply.thought or _FREE_THOUGHT.match(reply.text):
             self._thinks = True
@@ -72,7 +72,7 @@ class HttpEngine(Engine):
         gagged = was_held and reply.thought and not (reply.text.strip() or reply.cut_off)
         if gagged:
             self._refused |= {"grammar"}
-        if gagged or (reply.cut_off and self._thinks and not had_allowance and self.settings.thinking_tokens):
+        if gagged or (reply.cut_off and self._thinks and not had_thinking_tokens and self.settings.thinking_tokens):
             wasted, reply = reply, self._ask(call)
             reply.input_tokens += wasted.input_tokens
             reply.output_tokens += wasted.output_tokens
@@ -80,12 +80,12 @@ class HttpEngine(Engine):
 
     def _ask(self, call: Call) -> Reply:
         wanted = self._wanted(call)
-        allowance = self.settings.thinking_tokens
-        while True:  # Ends: each turn gives up a setting, or halves the allowance.
+        thinking_tokens = self.settings.thinking_tokens
+        while True:  # Ends: each turn gives up a setting, or halves the thinking tokens.
             options = {name: value for name, value in wanted.items() if name not in self._refused}
             if "logprobs" in options:
                 options["top_logprobs"] = FEWER_TOP_TOKENS if "top_logprobs" in self._refused else TOP_TOKENS
-            extra = allowance if self._thinks else 0
+            extra = thinking_tokens if self._thinks else 0
             options["max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"] = (
                 call.max_tokens + extra
             )
@@ -96,7 +96,7 @@ class HttpEngine(Engine):
                 return self._read(self._client.send(call.messages, body), call, wanted.keys() - options.keys())
             except Rejected as error:
                 if extra and error.status == 400 and re.search(r"too large|context length", error.message):
-                    allowance = extra // 2 if extra > call.max_tokens else 0  # The window has no room for all of it.
+                    thinking_tokens = extra // 2 if extra > call.max_tokens else 0  # The window has no room for all.
                 elif not self._learn(error, options):
                     self._fail(error)
 
