@@ -3,7 +3,7 @@
 import shlex
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -62,22 +62,38 @@ class StudentRun(Run):
     """A student of the default chat model, which the reader teaches."""
 
     training: str = ""
-    rows_from = "benchmarks.figures.student_rows"
+    name: str = ""  # Of its rows in `student_rows`, and of its folder.
+    start: "StudentRun | None" = None  # The student that it goes on from.
 
-    def distilling(self, rows: Path) -> str:
-        models = f"--student {DEFAULT_MODEL} --teacher grounded --method {self.method}"
-        return f"veridic distill answer {shlex.quote(str(rows))} {models} {self.training}"
+    @property
+    def printing_rows(self) -> str:
+        return f"benchmarks.figures.student_rows {self.name}"
+
+    def distilling(self, work: Path) -> str:
+        def path(name: str) -> str:
+            return shlex.quote(str(work / name))
+
+        base = f"--student {DEFAULT_MODEL} --method {self.method}"
+        start = f"--adapter {path(self.start.name)}" if self.start else base
+        flags = f"{start} --teacher grounded {self.training} -o {path(self.name)}"
+        return f"veridic distill answer {path(f'{self.name}.jsonl')} {flags}"
 
     @property
     def file(self) -> Path:
-        return super().file.with_stem(f"{super().file.stem}-student")
+        return super().file.with_stem(f"{super().file.stem}-{self.name}")
 
     def run(self, work: Path, *more: str | Path) -> None:
+        self._train(work)
+        super().run(work, "--adapter", work / self.name, *more)
+
+    def _train(self, work: Path) -> None:
+        """A finished student is not trained again."""
+        if self.start:
+            self.start._train(work)
         work.mkdir(parents=True, exist_ok=True)
-        with (rows := work / "student-rows.jsonl").open("wb") as output:
-            call(self.rows_from, output=output)
-        call(self.distilling(rows), "-o", work / "student")
-        super().run(work, "--adapter", work / "student", *more)
+        with (work / f"{self.name}.jsonl").open("wb") as output:
+            call(self.printing_rows, output=output)
+        call(self.distilling(work))
 
 
 _TIMED = "--no-cache --seed 0"  # Their seconds are published, so nothing else should run meanwhile.
@@ -106,5 +122,6 @@ DIRECT = [Run(name, 150, "direct", "--precision int8") for name in ("vast", "mus
 _TRAINING = (
     "--noise none --no-balance --aside 0 --epochs 1 --batch 2 --learning-rate 5e-4 --layers 11 --max-length 1060"
 )
-STUDENT = StudentRun("squad-noisy", 100, "sqv", "--precision int8 --temperature 0", _TRAINING)
-RUNS = [*EVERY_BENCHMARK.values(), *DIRECT, *chain(*SIDE_BY_SIDE.values()), *BESIDE_RAGAS, STUDENT]
+_FIRST = StudentRun("squad-noisy", 100, "sqv", "--precision int8 --temperature 0", _TRAINING, "conflicts")
+STUDENTS = [_FIRST, replace(_FIRST, name="near-misses", start=_FIRST)]
+RUNS = [*EVERY_BENCHMARK.values(), *DIRECT, *chain(*SIDE_BY_SIDE.values()), *BESIDE_RAGAS, *STUDENTS]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.figures.gains import GAINS
-from benchmarks.figures.runs import BESIDE_RAGAS, DIRECT, EVERY_BENCHMARK, SIDE_BY_SIDE, STUDENT, Run
+from benchmarks.figures.runs import BESIDE_RAGAS, DIRECT, EVERY_BENCHMARK, SIDE_BY_SIDE, STUDENTS, Run
 from benchmarks.markers import table, with_parts
 from veridic.eval.layout import figures, label
 from veridic.eval.plots import quality_against_cost
@@ -127,18 +127,18 @@ def _compiled() -> str:
 
 
 def _student() -> str:
-    if not (summary := STUDENT.stored()):
+    if not (measured := {run: summary for run in STUDENTS if (summary := run.stored())}):
         return ""
-    kinds = {kind: Scores(metrics=each, groups={}) for kind, each in summary.groups["kind"].items()}
-    lines = [("**Mean**", summary.n, _score(summary, summary.headline))]
-    lines += [(kind, each.metrics["accuracy"].n, _score(each, "accuracy")) for kind, each in kinds.items()]
-    commands = (
-        f"python -m {STUDENT.rows_from} > rows.jsonl",
-        f"{STUDENT.distilling(Path('rows.jsonl'))} -o student",
-        f"{STUDENT.command} --adapter student",
-    )
-    shown = table("Kind of context | n | Accuracy", lines)
-    return "\n".join(["```sh", *commands, "```", "", shown, _machines([("", summary)])])
+    commands, lines = [], []
+    for run, summary in measured.items():
+        commands += [f"python -m {run.printing_rows} > {run.name}.jsonl", run.distilling(Path())]
+        commands.append(f"{run.command} --adapter {run.name}")
+        kinds = summary.groups["kind"]
+        by_kind = [_score(Scores(metrics=each, groups={}), "accuracy") for each in kinds.values()]
+        lines.append((f"`{run.name}`", summary.n, _score(summary, summary.headline), *by_kind))
+    shown = table(" | ".join(["Student", "n", "Mean accuracy", *kinds]), lines)
+    machines = _machines((f"`{run.name}`", summary) for run, summary in measured.items())
+    return "\n".join(["```sh", *commands, "```", "", shown, machines])
 
 
 def _side_by_side(runs: list[Run]) -> str:
