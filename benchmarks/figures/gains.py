@@ -75,5 +75,6 @@ GAINS = [
     Gain("vast", 200, "direct", f"--limit 150 --budget 330 --optimizer mipro --teacher {_PROPOSER}", name="mipro"),
     Gain("vast", 200, "direct", "", name="shipped", shipped=True),
     Gain("musique", 150, "direct", "--limit 70"),
+    Gain("faitheval-counterfactual", 150, "direct", "--limit 70"),
     Gain("squad-noisy", 152, "direct", "", source="compiled/shipped/answer.jsonl"),
 ]
