@@ -18,7 +18,7 @@ from veridic.eval.benchmarks.catalog import BENCHMARKS
 from veridic.eval.benchmarks.splitting import split_of
 from veridic.eval.benchmarks.squad_noisy import SQUAD
 from veridic.inputs import AnswerInputs
-from veridic.text.spans import joined, sentences_of
+from veridic.text.spans import Span, joined, sentences_of
 from veridic.train.distill.noise import with_noise
 from veridic.types import Passage
 
@@ -34,7 +34,8 @@ def short_questions(data: Path | None) -> Iterator[tuple[Row, list[str]]]:
     """
     articles = [each for each in SQUAD.records(data)[0]["data"] if split_of(each["title"]) == "dev"]
     for paragraph in (each for article in articles for each in article["paragraphs"]):
-        contexts = [(asked, _context(paragraph["context"], asked)) for asked in paragraph["qas"]]
+        sentences = sentences_of([Passage(text=paragraph["context"])])
+        contexts = [(asked, _context(sentences, asked)) for asked in paragraph["qas"]]
         for asked, context in (each for each in contexts if not each[0]["is_impossible"]):
             golds = list(dict.fromkeys(answer["text"] for answer in asked["answers"]))
             if len(golds[0].split()) <= MOST_ANSWER_WORDS and len(context) <= MOST_CHARACTERS:
@@ -43,9 +44,8 @@ def short_questions(data: Path | None) -> Iterator[tuple[Row, list[str]]]:
                 yield row | {"label": "answered"}, misses
 
 
-def _context(paragraph: str, asked: dict[str, Any]) -> str:
+def _context(sentences: list[Span], asked: dict[str, Any]) -> str:
     answers = asked["answers"] or asked.get("plausible_answers")
-    sentences = sentences_of([Passage(text=paragraph)])
     return joined([each for each in sentences if each.start <= answers[0]["answer_start"]][-2:]) if answers else ""
 
 
